@@ -1,6 +1,6 @@
 //! What the planner and the applier report while they work.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -135,4 +135,9 @@ impl Event {
         }
         self
     }
+}
+
+/// The line that `-v` prints for each phase of a command.
+pub fn log_phase(phase: &str, started: Instant) {
+    tracing::info!("{phase}: {:.1?}", started.elapsed());
 }

@@ -9,6 +9,7 @@ mod apply;
 mod cli;
 mod encryption;
 mod events;
+mod files;
 mod install;
 mod order;
 mod plan;
@@ -18,6 +19,7 @@ mod runtime;
 mod simulation;
 mod spec;
 mod state;
+mod suggestion;
 mod time;
 mod world;
 

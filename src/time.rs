@@ -36,11 +36,6 @@ pub fn show_duration(duration: Duration) -> String {
     }
 }
 
-/// The line that `-v` prints for each phase of a command.
-pub fn log_phase(phase: &str, started: std::time::Instant) {
-    tracing::info!("{phase}: {:.1?}", started.elapsed());
-}
-
 pub fn show_time(time: Timestamp) -> String {
     time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }

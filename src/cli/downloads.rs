@@ -1,28 +1,17 @@
 //! Where providers are fetched from, and what a person sees of it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use clap::Args;
 use pravo_providers::{Activity, Assurance, Platform, Progress};
 use tokio::sync::mpsc;
 
+use super::args::Mirrors;
 use super::context::Context;
 use crate::install::Setup;
 
 /// Often enough that a CI job does not look stuck, and seldom enough to keep its log short.
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
-
-#[derive(Args)]
-pub struct Mirrors {
-    /// Install from this filesystem mirror and ask no registry; repeatable [env: PRAVO_PLUGIN_DIR]
-    #[arg(long, value_name = "DIR")]
-    plugin_dir: Vec<PathBuf>,
-    /// Install from this network mirror and ask no registry [env: PRAVO_PROVIDER_MIRROR]
-    #[arg(long, value_name = "URL", conflicts_with = "plugin_dir")]
-    provider_mirror: Option<String>,
-}
 
 impl Mirrors {
     /// Runs `work` with these mirrors, and shows its downloads. A flag beats either variable.

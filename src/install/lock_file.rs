@@ -9,8 +9,9 @@ use pravo_cue::{Evaluator, LoadOptions, Program, quote};
 use pravo_providers::{Locked, Source};
 use serde::Deserialize;
 
+use super::SetupError;
 use super::requirements::Requirement;
-use super::{SetupError, write_if_changed};
+use crate::files::{FileError, write_if_changed};
 
 pub const LOCK_FILE: &str = "pravo.lock.cue";
 const FORMAT: u32 = 1;
@@ -48,7 +49,7 @@ impl LockFile {
         match std::fs::read_to_string(&path) {
             Ok(text) => Self::parse(&text).map_err(|e| SetupError::DamagedLock(e.to_string())),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            Err(error) => Err(SetupError::File { path, error }),
+            Err(error) => Err(FileError { path, error }.into()),
         }
     }
 
@@ -122,6 +123,6 @@ impl LockFile {
             );
             text += "\t]\n}\n";
         }
-        write_if_changed(&root.join(LOCK_FILE), &text)
+        Ok(write_if_changed(&root.join(LOCK_FILE), &text)?)
     }
 }

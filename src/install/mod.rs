@@ -8,10 +8,6 @@ mod platforms;
 mod requirements;
 mod toolchain;
 
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-
 use pravo_providers::{CacheError, InstallError, LaunchError};
 
 pub use self::init::init;
@@ -36,11 +32,8 @@ pub enum SetupError {
     #[error(transparent)]
     Launch(#[from] LaunchError),
 
-    #[error("{}: {error}", .path.display())]
-    File {
-        path: PathBuf,
-        error: std::io::Error,
-    },
+    #[error(transparent)]
+    File(#[from] crate::files::FileError),
 
     #[error("{LOCK_FILE} is damaged: {0}\nRestore it, or delete it and run \"pravo init\".")]
     DamagedLock(String),
@@ -54,30 +47,4 @@ pub enum SetupError {
         locked: String,
         wanted: String,
     },
-}
-
-/// Replaces the file in one step, so that a command running beside this one never reads half.
-pub fn write_if_changed(path: &Path, text: &str) -> Result<(), SetupError> {
-    if std::fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
-        return Ok(());
-    }
-    let write = || {
-        // A link stays a link, and a file keeps its mode.
-        let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let directory = path.parent().unwrap_or(Path::new("."));
-        std::fs::create_dir_all(directory)?;
-        let mut file = tempfile::Builder::new()
-            .permissions(std::fs::Permissions::from_mode(0o666))
-            .tempfile_in(directory)?;
-        file.write_all(text.as_bytes())?;
-        if let Ok(old) = path.metadata() {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|error| SetupError::File {
-        path: path.to_owned(),
-        error,
-    })
 }

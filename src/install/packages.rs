@@ -4,7 +4,8 @@ use std::path::Path;
 
 use pravo_providers::Source;
 
-use super::{Requirements, Setup, SetupError, Toolchain, write_if_changed};
+use super::{Requirements, Setup, SetupError, Toolchain};
+use crate::files::write_if_changed;
 use crate::spec::generated::{PRAVO_PACKAGE, PRAVO_PACKAGE_FILE, package_file, provider_package};
 
 const MODULE_FILE: &str = "cue.mod/module.cue";

@@ -6,7 +6,7 @@ use std::path::Path;
 use pravo_cue::LoadOptions;
 use pravo_providers::{Constraints, Source, Version};
 
-use crate::spec::generated::source_of_import;
+use crate::spec::generated::{PRAVO_IMPORT, source_of_import};
 use crate::spec::{Graph, SpecError};
 
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Requirements {
             imports_pravo: scan
                 .imports
                 .iter()
-                .any(|import| import.path == "pravo.dev/pravo"),
+                .any(|import| import.path == PRAVO_IMPORT),
         })
     }
 

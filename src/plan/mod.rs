@@ -7,6 +7,7 @@ mod drift;
 mod explain;
 mod file;
 mod hash;
+pub mod masking;
 mod model;
 mod moves;
 mod needs;

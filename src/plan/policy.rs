@@ -4,7 +4,8 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use super::document::{Document, Secrets};
+use super::document::Document;
+use super::masking::Secrets;
 use super::{Marks, Plan};
 
 const SCHEMA: &str = include_str!("document.cue");

@@ -10,7 +10,7 @@ use super::graph::Pending;
 use super::instances::Instances;
 use super::lifecycle::{check_names_nodes, former_address};
 use super::{Graph, Instance, Kind, Lifecycle, Node, Spec, SpecError};
-use crate::time::log_phase;
+use crate::events::log_phase;
 
 /// So many are enough to act on, and few enough to read.
 const MOST_ERRORS: usize = 20;

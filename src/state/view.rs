@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 
 use super::nodes::Stored;
 use super::{CONCURRENT_REQUESTS, Holder, Meta, Node, Outputs, Record, State, StateError};
-use crate::time::log_phase;
+use crate::events::log_phase;
 
 /// What a plan is made against, and an apply is checked against.
 pub struct Contents {

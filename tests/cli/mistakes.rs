@@ -35,6 +35,14 @@ fn misspelt_names_get_suggestions() {
         .pravo("state show prot")
         .exits(1)
         .mentions("Did you mean port?");
+    for (command, code, meant) in [
+        ("plan --replace prot", 1, "port"),
+        ("why prot", 0, "port"),
+        ("schema random_pat", 6, "random_pet"),
+    ] {
+        let advice = format!("Did you mean {meant}?");
+        sandbox.pravo(command).exits(code).mentions(&advice);
+    }
     sandbox.write_root(".", &format!("{PAIR}$setting: state: path: \"shared\"\n"));
     sandbox
         .pravo("plan")
@@ -59,4 +67,31 @@ fn after_a_kill_the_log_and_the_node_say_what_happened() {
         .pravo("state show web")
         .exits(1)
         .mentions(&unknown("creation", "web"));
+}
+
+#[test]
+fn the_syntax_of_hcl_gets_advice() {
+    let sandbox = Sandbox::new(Backend::Directory);
+    for (text, advice) in [
+        ("size = 1", "X: expr for a field"),
+        ("locals {}", "':' after a label"),
+        ("resource \"random_pet\" \"a\" {}", "':' after a label"),
+    ] {
+        sandbox.write("main.cue", format!("package main\n{text}\n"));
+        sandbox.pravo("validate").exits(6).mentions(advice);
+    }
+}
+
+#[test]
+fn the_state_is_within_reach_of_a_checkout_that_has_had_no_init() {
+    let settings = "package demo\nimport \"pravo.dev/pravo\"\n\
+                    $settings: pravo.#Settings & {state: path: \"elsewhere\"}\n";
+    let sandbox = applied(Backend::Directory, PAIR);
+    std::fs::rename(sandbox.path("pravo.state"), sandbox.path("elsewhere")).unwrap();
+    sandbox.write("settings.cue", settings);
+    std::fs::remove_dir_all(sandbox.path("cue.mod")).unwrap();
+
+    sandbox.pravo("state list").succeeds().mentions("port");
+    sandbox.pravo("state locks").succeeds();
+    sandbox.pravo("plan").exits(6).mentions("pravo init");
 }

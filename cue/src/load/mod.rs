@@ -36,6 +36,8 @@ pub struct LoadOptions {
     pub exclude: Vec<String>,
 }
 
+type StandIn = fn(&str) -> Option<&'static str>;
+
 #[derive(Default)]
 pub(crate) struct Package {
     /// The name by which it was first imported; empty for the main package.
@@ -55,12 +57,21 @@ pub struct Program {
 impl Program {
     /// Loads the package in a directory. Its module is the nearest `cue.mod` upward, if any.
     pub fn load(directory: &Path, options: &LoadOptions) -> Result<Program, Errors> {
-        Self::from_tree(Tree::on_disk(directory)?, options)
+        Self::load_with_stand_ins(directory, options, |_| None)
+    }
+
+    /// The same, with the text that `stand_in` gives for the path of a package that is not found.
+    pub fn load_with_stand_ins(
+        directory: &Path,
+        options: &LoadOptions,
+        stand_in: StandIn,
+    ) -> Result<Program, Errors> {
+        Self::from_tree(Tree::on_disk(directory)?, options, stand_in)
     }
 
     /// Loads from pairs of path and text, which are taken as the root of a module.
     pub fn from_sources(files: &[(&str, &str)], options: &LoadOptions) -> Result<Program, Errors> {
-        Self::from_tree(Tree::Memory(files), options)
+        Self::from_tree(Tree::Memory(files), options, |_| None)
     }
 
     /// The path and text of every file of every loaded package, sorted by path.
@@ -70,9 +81,14 @@ impl Program {
             .map(|(path, text)| (path.as_str(), text.as_str()))
     }
 
-    fn from_tree(tree: Tree<'_>, options: &LoadOptions) -> Result<Program, Errors> {
+    fn from_tree(
+        tree: Tree<'_>,
+        options: &LoadOptions,
+        stand_in: StandIn,
+    ) -> Result<Program, Errors> {
         let tables = Tables::new();
         let mut loader = Loader::new(&tables, Finder::new(tree, &tables.sources, options)?);
+        loader.stand_in = stand_in;
         let main = loader.finder.main_package()?;
         loader.compile(String::new(), main, true)?;
         loader.finder.tags.check_all_used()?;
@@ -93,19 +109,8 @@ impl Program {
             Finder::new(Tree::Memory(&[]), &tables.sources, &options)?,
         );
         for (name, text) in files {
-            let text = tree::decode(name, text.as_bytes().to_vec())?;
-            let source = tables.sources.add((*name).to_owned(), Rc::new(text), false);
-            let syntax = syntax::parse_file(&source.text, Depth::Whole)
-                .map_err(|error| source.syntax_error(error))?;
-            loader.compile(
-                String::new(),
-                vec![Parsed {
-                    source,
-                    syntax,
-                    depth: Depth::Whole,
-                }],
-                false,
-            )?;
+            let file = loader.parse(name, text)?;
+            loader.compile(String::new(), vec![file], false)?;
         }
         let packages = loader.packages;
         Ok(Program {
@@ -145,6 +150,7 @@ impl Program {
 struct Loader<'a> {
     tables: &'a Tables,
     finder: Finder<'a>,
+    stand_in: StandIn,
     packages: Vec<Package>,
     /// By path and package name; `None` while it is being loaded.
     loaded: FxHashMap<(String, String), Option<usize>>,
@@ -155,9 +161,26 @@ impl<'a> Loader<'a> {
         Self {
             tables,
             finder,
+            stand_in: |_| None,
             packages: Vec::new(),
             loaded: FxHashMap::default(),
         }
+    }
+
+    fn parse(&self, name: &str, text: &str) -> Result<Parsed, Errors> {
+        let text = tree::decode(name, text.as_bytes().to_vec())?;
+        let source = self
+            .tables
+            .sources
+            .add(name.to_owned(), Rc::new(text), false);
+        let depth = Depth::Whole;
+        let syntax =
+            syntax::parse_file(&source.text, depth).map_err(|error| source.syntax_error(error))?;
+        Ok(Parsed {
+            source,
+            syntax,
+            depth,
+        })
     }
 
     fn compile(
@@ -240,6 +263,11 @@ impl<'a> Loader<'a> {
         let mut files = self.finder.module_package(import)?;
         if files.is_empty() {
             files = self.finder.vendored_package(import)?;
+        }
+        if files.is_empty()
+            && let Some(text) = (self.stand_in)(&import.path)
+        {
+            files.push(self.parse(&import.path, text)?);
         }
         if files.is_empty() {
             let message = if import

@@ -250,8 +250,14 @@ impl<'a> Parser<'a> {
             return Ok(DeclarationKind::Field(Box::new(self.field(expression)?)));
         }
         if matches!(expression.kind, ExpressionKind::Alias { .. }) {
-            let message = "old-style alias; use let X = expr instead";
+            let message = "old-style alias; use let X = expr instead, or X: expr for a field";
             return Err(SyntaxError::new(message, expression.span.start as usize));
+        }
+        if matches!(expression.kind, ExpressionKind::Identifier)
+            && matches!(self.token.kind, Kind::String | Kind::Open(b'{'))
+        {
+            let hint = "missing ',' in struct literal, or ':' after a label, as in name: {...}";
+            return Err(self.error(hint));
         }
         Ok(DeclarationKind::Embedding(expression))
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::OldKeys;
 use crate::cli::args::Copy;
+use crate::cli::args::OldKeys;
 use crate::cli::context::Context;
 use crate::cli::error::CliError;
 use crate::cli::render::count;

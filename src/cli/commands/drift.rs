@@ -2,37 +2,19 @@
 
 use std::num::NonZeroUsize;
 
-use clap::Args;
 use pravo_providers::AttributePath;
 use serde_json::json;
 
 use super::Outcome;
-use crate::cli::args::{Reveal, Tags};
+use crate::cli::args::Drift;
 use crate::cli::context::Context;
 use crate::cli::error::Code;
 use crate::cli::render::{count, difference_text};
 use crate::cli::ui::Ui;
-use crate::plan::document::{Secrets, to_json};
+use crate::plan::masking::{Secrets, to_json};
 use crate::plan::{self, DriftReport, DriftScope, Drifted};
 use crate::runtime::{RunError, value_of};
 use crate::time::show_time;
-
-#[derive(Args)]
-pub struct Drift {
-    /// Read only the records that are older than their refresh age, oldest first
-    #[arg(long)]
-    due: bool,
-    /// Read at most N of them
-    #[arg(long, value_name = "N", requires = "due")]
-    limit: Option<NonZeroUsize>,
-    /// How many resources to read at once [default: 10]
-    #[arg(long, value_name = "N")]
-    parallelism: Option<NonZeroUsize>,
-    #[command(flatten)]
-    reveal: Reveal,
-    #[command(flatten)]
-    tags: Tags,
-}
 
 pub async fn drift(context: &Context, args: &Drift) -> Outcome {
     let loading = context.load_options(&args.tags);

@@ -12,7 +12,7 @@ use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
 use crate::cli::render::count;
 use crate::install::{Requirements, SetupError, Toolchain};
-use crate::plan::document::Secrets;
+use crate::plan::masking::Secrets;
 use crate::redaction::scrub;
 use crate::runtime::value_of;
 use crate::spec::{Kind, Node, Spec, SpecError};

@@ -2,20 +2,13 @@
 
 use std::path::Path;
 
-use clap::Args;
 use serde_json::json;
 
 use super::Outcome;
+use crate::cli::args::Fmt;
 use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
-use crate::install::write_if_changed;
-
-#[derive(Args)]
-pub struct Fmt {
-    /// Change nothing; list the files that would change, and exit 1 if there are any
-    #[arg(long)]
-    check: bool,
-}
+use crate::files::write_if_changed;
 
 pub fn fmt(context: &Context, args: &Fmt) -> Outcome {
     let failed = |error| CliError::other(format!("{}: {error}", context.root.display()));
@@ -46,7 +39,7 @@ pub fn fmt(context: &Context, args: &Fmt) -> Outcome {
     }
     for (name, text) in &changed {
         if !args.check {
-            write_if_changed(&context.root.join(name), text)?;
+            write_if_changed(&context.root.join(name), text).map_err(CliError::other)?;
         }
         context.ui.say(name);
     }

@@ -1,24 +1,13 @@
 //! `pravo import`.
 
-use clap::Args;
 use pravo_cue::Address;
 use serde_json::json;
 
 use super::Outcome;
 use crate::adopt::import_object;
-use crate::cli::args::Tags;
+use crate::cli::args::Import;
 use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
-
-#[derive(Args)]
-pub struct Import {
-    /// A resource that is declared, and has no record
-    addr: String,
-    /// The object, as the provider's documentation names it for an import
-    id: String,
-    #[command(flatten)]
-    tags: Tags,
-}
 
 pub async fn import(context: &Context, args: &Import) -> Outcome {
     let addr: Address = args.addr.parse().map_err(CliError::other)?;

@@ -6,15 +6,13 @@ use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use clap::Args;
 use pravo_cue::LoadOptions;
 use serde_json::json;
 
 use super::Outcome;
 use crate::adopt::{Adoption, Estate};
-use crate::cli::args;
+use crate::cli::args::{self, ImportTfstate, Mirrors};
 use crate::cli::context::Context;
-use crate::cli::downloads::Mirrors;
 use crate::cli::error::{CliError, Code};
 use crate::cli::render::count;
 use crate::install::{self, LOCK_FILE, Requirements, Setup};
@@ -22,21 +20,6 @@ use crate::plan::{self, Action, Options, RefreshMode};
 use crate::runtime::{RunError, Runtime, Stage};
 use crate::spec::Spec;
 use crate::state::State;
-
-#[derive(Args)]
-pub struct ImportTfstate {
-    /// A state of OpenTofu or Terraform; it is only read
-    #[arg(value_name = "FILE")]
-    file: PathBuf,
-    /// Also write a specification to this new file of the root, and install its providers
-    #[arg(long, value_name = "NAME.cue")]
-    generate: Option<String>,
-    /// Overwrite the records at the same addresses
-    #[arg(long)]
-    force: bool,
-    #[command(flatten)]
-    mirrors: Mirrors,
-}
 
 /// The file being generated. Unless it is kept, a failure leaves none behind.
 struct Draft {

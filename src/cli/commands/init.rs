@@ -1,26 +1,13 @@
 //! `pravo init` and `pravo gen`.
 
-use clap::Args;
 use serde_json::{Map, json};
 
 use super::Outcome;
-use crate::cli::args::Tags;
+use crate::cli::args::{Init, Tags};
 use crate::cli::context::Context;
-use crate::cli::downloads::Mirrors;
 use crate::cli::error::Code;
 use crate::cli::ui::Ui;
 use crate::install::{self, Generated, Requirements};
-
-#[derive(Args)]
-pub struct Init {
-    /// Choose the newest allowed versions, whatever the lock file says
-    #[arg(long)]
-    upgrade: bool,
-    #[command(flatten)]
-    mirrors: Mirrors,
-    #[command(flatten)]
-    tags: Tags,
-}
 
 pub async fn init(context: &Context, args: &Init) -> Outcome {
     let ui = &context.ui;

@@ -1,50 +1,23 @@
 //! `pravo providers`.
 
-use clap::{Args, Subcommand};
 use pravo_providers::{Platform, Source};
 use serde_json::json;
 
 use super::Outcome;
-use crate::cli::args::Tags;
+use crate::cli::args::{Providers, ProvidersCommand};
 use crate::cli::context::Context;
-use crate::cli::downloads::Mirrors;
 use crate::cli::error::{CliError, Code};
 use crate::cli::ui::Ui;
 use crate::install::{self, Extended, Listed, Requirements, SetupError, Status, Toolchain};
 use crate::spec::generated::provider_package;
-
-#[derive(Args)]
-pub struct Providers {
-    #[command(subcommand)]
-    command: Option<Command>,
-    #[command(flatten)]
-    tags: Tags,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Print everything that one provider offers
-    Schema {
-        /// A provider's type, such as random, or its source
-        name: String,
-    },
-    /// Add the hashes of other platforms' packages to the lock file
-    Lock {
-        /// Comma-separated [default: linux and darwin, on amd64 and arm64]
-        #[arg(long, value_name = "OS_ARCH", value_delimiter = ',')]
-        platforms: Vec<Platform>,
-        #[command(flatten)]
-        mirrors: Mirrors,
-    },
-}
 
 pub async fn providers(context: &Context, args: &Providers) -> Outcome {
     let ui = &context.ui;
     let requirements = Requirements::scan(&context.root, &context.load_options(&args.tags))?;
     match &args.command {
         None => list(ui, &install::inventory(&context.setup, &requirements)?),
-        Some(Command::Schema { name }) => schema(context, requirements, name).await?,
-        Some(Command::Lock { platforms, mirrors }) => {
+        Some(ProvidersCommand::Schema { name }) => schema(context, requirements, name).await?,
+        Some(ProvidersCommand::Lock { platforms, mirrors }) => {
             let locking = mirrors.run(context, async |setup| {
                 install::lock_platforms(setup, &requirements, platforms).await
             });

@@ -3,27 +3,37 @@
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
-use clap::Args;
 use pravo_cue::{Errors, Evaluator, LoadOptions, PrintOptions, Program};
 use serde_json::{Map, Value as Json, json};
 
-use crate::cli::args::Reveal;
+use super::record::{facts, not_recorded};
+use crate::cli::args::Query;
 use crate::cli::error::CliError;
 use crate::cli::ui::Ui;
 use crate::order::reachable;
-use crate::plan::document::{Secrets, last_element, to_json};
+use crate::plan::masking::{Secrets, to_json};
 use crate::runtime::{from_json, value_of};
-use crate::state::{Outputs, Record, State, View};
-use crate::time::show_time;
+use crate::state::{Node, Outputs, Record, State, View};
 
-#[derive(Args)]
-pub struct Query {
-    /// A CUE expression over resources, edges and outputs
-    #[arg(value_name = "EXPR", allow_hyphen_values = true)]
-    expression: String,
-    #[command(flatten)]
-    reveal: Reveal,
-}
+/// What a query sees of each resource.
+const FIELDS: [&str; 16] = [
+    "addr",
+    "mode",
+    "type",
+    "name",
+    "provider",
+    "provider_key",
+    "provider_version",
+    "revision",
+    "dependencies",
+    "tainted",
+    "gone",
+    "drifted",
+    "drifted_at",
+    "refreshed_at",
+    "applied_at",
+    "attributes",
+];
 
 pub fn dependents(ui: &Ui, view: &View, addr: &str) -> Result<(), CliError> {
     let mut readers = HashMap::<&str, Vec<&str>>::new();
@@ -32,7 +42,7 @@ pub fn dependents(ui: &Ui, view: &View, addr: &str) -> Result<(), CliError> {
     }
     // Records may still stand on one that was removed.
     if !view.is_occupied(addr) && !readers.contains_key(addr) {
-        return Err(super::state::not_recorded(view, addr));
+        return Err(not_recorded(view, addr));
     }
     let mut found = reachable([addr], |base| {
         readers.get(base).into_iter().flatten().copied()
@@ -74,9 +84,9 @@ fn edges(view: &View) -> BTreeSet<(&str, &str)> {
 
 /// The state as CUE. Secrets are left out before evaluation, so no expression can get at them.
 fn source(view: &View, outputs: &Outputs, secrets: Secrets) -> String {
-    let resources = view.records().map(|(addr, record)| {
-        let revision = view.node(addr).map_or(0, |node| node.revision);
-        (addr.to_owned(), resource(addr, revision, record, secrets))
+    let resources = view.nodes().filter_map(|node| {
+        let record = node.record.as_ref()?;
+        Some((node.addr.clone(), resource(node, record, secrets)))
     });
     let edges = edges(view).into_iter();
     let edges = edges.map(|(from, to)| json!({"from": from, "to": to}));
@@ -95,23 +105,11 @@ fn source(view: &View, outputs: &Outputs, secrets: Secrets) -> String {
 }
 
 /// Every field is always there, so that a condition on one never fails.
-fn resource(addr: &str, revision: u64, record: &Record, secrets: Secrets) -> Json {
-    json!({
-        "addr": addr,
-        "mode": record.mode,
-        "type": record.type_name,
-        "name": last_element(addr),
-        "provider": record.provider,
-        "provider_key": record.provider_key,
-        "provider_version": record.provider_version,
-        "revision": revision,
-        "dependencies": record.dependencies,
-        "tainted": record.tainted,
-        "gone": record.gone,
-        "drifted": record.drifted_at.is_some(),
-        "drifted_at": record.drifted_at.map(show_time),
-        "refreshed_at": record.refreshed_at.map(show_time),
-        "applied_at": show_time(record.applied_at),
-        "attributes": to_json(&value_of(&record.object), &secrets.paths(&record.sensitive)),
-    })
+fn resource(node: &Node, record: &Record, secrets: Secrets) -> Json {
+    let mut fields = facts(node, record);
+    fields.insert("drifted".to_owned(), record.drifted_at.is_some().into());
+    let attributes = to_json(&value_of(&record.object), &secrets.paths(&record.sensitive));
+    fields.insert("attributes".to_owned(), attributes);
+    let offered = FIELDS.iter().filter_map(|name| fields.remove_entry(*name));
+    Json::Object(offered.collect())
 }

@@ -1,24 +1,13 @@
 //! `pravo state rekey`.
 
-use clap::Args;
 use serde_json::json;
 
+use crate::cli::args::OldKeys;
 use crate::cli::context::Context;
 use crate::cli::error::CliError;
 use crate::cli::render::count;
 use crate::encryption::{Former, KeySources};
 use crate::state::{Access, State};
-
-// Ways to a key that the settings no longer name.
-#[derive(Args)]
-pub struct OldKeys {
-    /// The variable that holds the old passphrase, if it is no longer where it was
-    #[arg(long, value_name = "NAME")]
-    old_passphrase_env: Option<String>,
-    /// The shell command that prints the old key, if $settings no longer names it
-    #[arg(long, value_name = "COMMAND")]
-    old_key_command: Option<String>,
-}
 
 impl OldKeys {
     pub fn are_given(&self) -> bool {

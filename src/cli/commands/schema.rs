@@ -9,26 +9,18 @@ use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
 use crate::install::{Requirements, SetupError, Toolchain};
 use crate::spec::generated::describe_type;
+use crate::suggestion::did_you_mean;
+
+const FAMILIES: [Family; 3] = [Family::Resource, Family::DataSource, Family::Ephemeral];
 
 pub async fn schema(context: &Context, args: &Schema) -> Outcome {
     let requirements = Requirements::scan(&context.root, &context.load_options(&args.tags))?;
     let toolchain = Toolchain::new(context.setup.clone(), requirements)?;
     let mut described = Vec::new();
     for name in &args.types {
-        let (source, text) = describe(&toolchain, name, args.required)
-            .await?
-            .ok_or_else(|| {
-                let sources: Vec<String> = toolchain.sources().map(Source::short).collect();
-                let message = format!(
-                    "{name} is no type of the providers that this root imports ({})",
-                    if sources.is_empty() {
-                        "none".to_owned()
-                    } else {
-                        sources.join(", ")
-                    }
-                );
-                CliError::new(Code::Specification, message)
-            })?;
+        let Some((source, text)) = describe(&toolchain, name, args.required).await? else {
+            return Err(no_such_type(&toolchain, name).await);
+        };
         described.push((name, source, text));
     }
     if context.ui.json {
@@ -45,6 +37,26 @@ pub async fn schema(context: &Context, args: &Schema) -> Outcome {
     Ok(Code::Success)
 }
 
+async fn no_such_type(toolchain: &Toolchain, name: &str) -> CliError {
+    let (mut sources, mut types) = (Vec::new(), Vec::new());
+    for source in toolchain.sources() {
+        sources.push(source.short());
+        if let Ok(schemas) = toolchain.schema(source).await {
+            let names = FAMILIES.iter().flat_map(|family| schemas.names(*family));
+            types.extend(names.map(str::to_owned));
+        }
+    }
+    if sources.is_empty() {
+        sources.push("none".to_owned());
+    }
+    let message = format!(
+        "{name} is no type of the providers that this root imports ({}){}",
+        sources.join(", "),
+        did_you_mean(name.rsplit('/').next().unwrap_or(name), types.iter())
+    );
+    CliError::new(Code::Specification, message)
+}
+
 async fn describe(
     toolchain: &Toolchain,
     name: &str,
@@ -58,7 +70,7 @@ async fn describe(
     sources.sort_by_key(|source| type_name.split('_').next() != Some(source.type_name()));
     for source in sources {
         let schemas = toolchain.schema(source).await?;
-        for family in [Family::Resource, Family::DataSource, Family::Ephemeral] {
+        for family in FAMILIES {
             if let Some(schema) = schemas.schema(family, type_name)? {
                 return Ok(Some((
                     source.clone(),

@@ -1,15 +1,12 @@
-//! `pravo state`, and those of its commands that print records and the log.
+//! `pravo state`, and those of its commands that list records and the log.
 
 use serde_json::json;
 
-use super::{Outcome, copy, edit, locks, query, recover, rekey};
+use super::{Outcome, copy, edit, locks, query, record, recover, rekey};
 use crate::cli::args::{self, StateCommand};
 use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
-use crate::cli::render::field_text;
 use crate::cli::ui::Ui;
-use crate::plan::document::{Secrets, last_element, to_json};
-use crate::runtime::value_of;
 use crate::spec::Settings;
 use crate::state::{Access, LogEntry, State, View};
 use crate::time::show_time;
@@ -26,7 +23,7 @@ pub async fn state(context: &Context, args: &args::State) -> Outcome {
     match &args.command {
         StateCommand::List => list(ui, &state.view().await?),
         StateCommand::Show { addr, reveal } => {
-            show(ui, &state.view().await?, addr, reveal.secrets())?
+            record::show(ui, &state.view().await?, addr, reveal.secrets())?
         }
         StateCommand::Log { limit } => log(ui, &state.log(*limit).await?),
         StateCommand::Graph { dot } => graph(ui, &state.view().await?, *dot),
@@ -85,64 +82,6 @@ fn list(ui: &Ui, view: &View) {
     } else if !addrs.is_empty() {
         ui.say(addrs.join("\n"));
     }
-}
-
-fn show(ui: &Ui, view: &View, addr: &str, secrets: Secrets) -> Result<(), CliError> {
-    let (Some(node), Some(record)) = (view.node(addr), view.record(addr)) else {
-        return Err(not_recorded(view, addr));
-    };
-    let (value, masked) = (value_of(&record.object), secrets.paths(&record.sensitive));
-    let unsettled = node
-        .unsettled
-        .iter()
-        .map(|intent| intent.action.unknown_result(addr));
-    let facts = json!({
-        "addr": addr,
-        "mode": record.mode,
-        "type": record.type_name,
-        "name": last_element(addr),
-        "provider": record.provider,
-        "provider_key": record.provider_key,
-        "provider_version": record.provider_version,
-        "schema_version": record.object.schema_version,
-        "revision": node.revision,
-        "dependencies": record.dependencies,
-        "config_hash": record.config_hash,
-        "tainted": record.tainted,
-        "gone": record.gone,
-        "deposed": node.deposed.iter().map(|old| &old.key).collect::<Vec<_>>(),
-        "unsettled": unsettled.collect::<Vec<_>>(),
-        "drifted_at": record.drifted_at.map(show_time),
-        "refreshed_at": record.refreshed_at.map(show_time),
-        "applied_at": show_time(record.applied_at),
-        "updated_at": show_time(record.updated_at),
-        "txn": record.txn,
-    });
-    let mut facts = facts.as_object().cloned().unwrap_or_default();
-    if ui.json {
-        facts.retain(|_, fact| !fact.is_null());
-        facts.insert("attributes".to_owned(), to_json(&value, &masked));
-        ui.print_json(&facts);
-        return Ok(());
-    }
-    for (name, fact) in &facts {
-        use serde_json::Value as Json;
-        let text = match fact {
-            Json::Null | Json::Bool(false) => continue,
-            Json::String(text) => text.clone(),
-            Json::Array(items) => items
-                .iter()
-                .filter_map(Json::as_str)
-                .collect::<Vec<_>>()
-                .join(", "),
-            other => other.to_string(),
-        };
-        if !text.is_empty() && name != "name" {
-            ui.say(format!("// {name}: {}", text.replace('\n', "\\n")));
-        }
-    }
-    ui.say(field_text(addr, &value, &masked));
-    Ok(())
 }
 
 fn log(ui: &Ui, entries: &[LogEntry]) {
@@ -220,14 +159,4 @@ fn graph(ui: &Ui, view: &View, dot: bool) {
         .for_each(|(addr, _)| ui.say(format!("\t{};", name(addr))));
     edges.for_each(|(from, to)| ui.say(format!("\t{} -> {};", name(from), name(to))));
     ui.say("}");
-}
-
-pub fn not_recorded(view: &View, addr: &str) -> CliError {
-    let mut message = format!("{addr} is not in the state");
-    if let Some(intent) = view.node(addr).and_then(|node| node.unsettled.first()) {
-        message += &format!("\n{}", intent.action.unknown_result(addr));
-    } else if let Some(meant) = pravo_cue::closest(addr, view.records().map(|(addr, _)| addr)) {
-        message += &format!("\nDid you mean {meant}?");
-    }
-    CliError::other(message)
 }

@@ -7,7 +7,7 @@ use crate::apply::{Report, Tally};
 use crate::cli::context::Context;
 use crate::cli::render::{count, field_text};
 use crate::plan::Plan;
-use crate::plan::document::{Secrets, to_json};
+use crate::plan::masking::{Secrets, to_json};
 use crate::runtime::from_json;
 use crate::state::Output;
 

@@ -1,30 +1,14 @@
 //! `pravo why`.
 
-use clap::Args;
 use pravo_cue::Address;
 use serde::Serialize;
 
 use super::Outcome;
-use crate::cli::args::{Scope, Tags, addresses, refresh_mode};
+use crate::cli::args::{Why, addresses};
 use crate::cli::context::Context;
 use crate::cli::error::Code;
-use crate::plan::{self, Action, Explanations, Options, Plan, RefreshMode};
+use crate::plan::{self, Action, Explanations, Options, Plan};
 use crate::spec::{Graph, Kind, Node};
-
-#[derive(Args)]
-pub struct Why {
-    /// Addresses, as pravo prints them
-    #[arg(required = true, value_name = "ADDR")]
-    addrs: Vec<String>,
-    /// Which records to read again: age (the default), expired, all or false
-    #[arg(long, value_name = "MODE", value_parser = refresh_mode)]
-    #[arg(num_args = 0..=1, default_missing_value = "all")]
-    refresh: Option<RefreshMode>,
-    #[command(flatten)]
-    scope: Scope,
-    #[command(flatten)]
-    tags: Tags,
-}
 
 #[derive(Serialize)]
 struct Answer {
@@ -66,6 +50,12 @@ pub async fn why(context: &Context, args: &Why) -> Outcome {
             "not in the specification or the state"
         };
         ui.say(format!("{}: {action}", answer.addr));
+        let declared = graph.nodes().iter().map(|node| &node.addr);
+        if !answer.found
+            && let Some(meant) = pravo_cue::closest(&answer.addr, declared)
+        {
+            ui.aside(&format!("Did you mean {meant}?"));
+        }
         for reason in &answer.reasons {
             ui.say(format!("  - {reason}"));
         }

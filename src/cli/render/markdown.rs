@@ -5,7 +5,7 @@
 
 use super::count;
 use super::plan::{PlanText, describe};
-use crate::plan::document::Secrets;
+use crate::plan::masking::Secrets;
 use crate::plan::{Marks, Plan};
 
 /// GitHub takes 65,536 characters. The rest is room for what a pipeline adds around it.

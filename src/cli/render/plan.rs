@@ -2,7 +2,8 @@
 
 use super::count;
 use super::diff::{Diff, Sides};
-use crate::plan::document::{Secrets, Summary};
+use crate::plan::document::Summary;
+use crate::plan::masking::Secrets;
 use crate::plan::{Action, Change, Marks, OutputChange, Plan, RefreshMode};
 use crate::redaction::scrub;
 use crate::runtime::{parse_paths, value_of};

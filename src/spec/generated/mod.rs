@@ -17,6 +17,7 @@ pub const PRAVO_PACKAGE: &str = include_str!("pravo.cue");
 /// Where that package goes, relative to the module root.
 pub const PRAVO_PACKAGE_FILE: &str = "cue.mod/gen/pravo.dev/pravo/settings_gen.cue";
 
+pub const PRAVO_IMPORT: &str = "pravo.dev/pravo";
 const IMPORT_PREFIX: &str = "pravo.dev/providers/";
 pub const KEYWORDS: [&str; 9] = [
     "null", "true", "false", "package", "import", "for", "in", "if", "let",
@@ -51,4 +52,13 @@ pub fn source_of_import(path: &str) -> Option<Source> {
         .rsplit_once(':')
         .filter(|(_, qualifier)| !qualifier.contains('/'));
     qualified.map_or(path, |(source, _)| source).parse().ok()
+}
+
+/// What does for a generated package that is missing, when only the settings are to be read.
+/// Whatever needs a provider's definitions fails to evaluate, so no setting comes out differently.
+pub fn stand_in(import_path: &str) -> Option<&'static str> {
+    if import_path == PRAVO_IMPORT {
+        return Some(PRAVO_PACKAGE);
+    }
+    source_of_import(import_path).map(|_| "")
 }

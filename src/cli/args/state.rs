@@ -1,0 +1,173 @@
+//! The commands that read or edit the state.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+
+use super::common::{Locking, Mirrors, Reveal, Tags};
+
+#[derive(Args)]
+pub struct Output {
+    /// Print only this output's value, even if it is sensitive
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub reveal: Reveal,
+    #[command(flatten)]
+    pub tags: Tags,
+}
+
+#[derive(Args)]
+pub struct Import {
+    /// A resource that is declared, and has no record
+    pub addr: String,
+    /// The object, as the provider's documentation names it for an import
+    pub id: String,
+    #[command(flatten)]
+    pub tags: Tags,
+}
+
+#[derive(Args)]
+pub struct State {
+    #[command(subcommand)]
+    pub command: StateCommand,
+    #[command(flatten)]
+    pub locking: Locking,
+    #[command(flatten)]
+    pub tags: Tags,
+}
+
+#[derive(Subcommand)]
+pub enum StateCommand {
+    /// List the recorded addresses
+    List,
+    /// Print one record
+    Show {
+        /// An address, as "state list" prints it
+        addr: String,
+        #[command(flatten)]
+        reveal: Reveal,
+    },
+    /// List the transactions, newest first
+    Log {
+        /// Print only the newest N
+        #[arg(short = 'n', long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Print which record needs which
+    Graph {
+        /// Print the graph for Graphviz
+        #[arg(long)]
+        dot: bool,
+    },
+    /// List the records that stand on one, directly or through others
+    Dependents {
+        /// The record that they stand on
+        addr: String,
+    },
+    /// Evaluate a CUE expression over the records
+    Query(Query),
+    /// Show who holds which nodes
+    Locks {
+        /// Keep watching, and print again whenever that changes
+        #[arg(long)]
+        watch: bool,
+    },
+    /// Forget records, leaving their objects as they are
+    Rm {
+        /// Addresses, as "state list" prints them
+        #[arg(required = true, value_name = "ADDR")]
+        addrs: Vec<String>,
+    },
+    /// Give a record another address
+    Mv {
+        /// The address that it has
+        from: String,
+        /// An address that has no record
+        to: String,
+    },
+    /// Copy the state into a directory
+    Pull(Copy),
+    /// Copy a directory's state into this root's store
+    Push {
+        #[command(flatten)]
+        copy: Copy,
+        #[command(flatten)]
+        old: OldKeys,
+    },
+    /// Encrypt the state as $settings.encryption says, under a new key; with none, decrypt it
+    Rekey(OldKeys),
+    /// Check that the store honours conditional writes
+    Probe,
+    /// Take the locks away from a transaction
+    Unlock(Unlock),
+    /// Take over the resources in a state of OpenTofu or Terraform
+    ImportTfstate(ImportTfstate),
+    /// Adopt the results that an apply could not record
+    Recover {
+        /// Adopt without asking
+        #[arg(long)]
+        auto_approve: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Query {
+    /// A CUE expression over resources, edges and outputs
+    #[arg(value_name = "EXPR", allow_hyphen_values = true)]
+    pub expression: String,
+    #[command(flatten)]
+    pub reveal: Reveal,
+}
+
+#[derive(Args)]
+pub struct Copy {
+    /// The directory that holds the copy
+    #[arg(value_name = "DIR")]
+    pub directory: String,
+    /// Overwrite the state that is already at the destination
+    #[arg(long)]
+    pub force: bool,
+}
+
+// Ways to a key that the settings no longer name.
+#[derive(Args)]
+pub struct OldKeys {
+    /// The variable that holds the old passphrase, if it is no longer where it was
+    #[arg(long, value_name = "NAME")]
+    pub old_passphrase_env: Option<String>,
+    /// The shell command that prints the old key, if $settings no longer names it
+    #[arg(long, value_name = "COMMAND")]
+    pub old_key_command: Option<String>,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("holder").required(true))]
+pub struct Unlock {
+    /// The transaction that holds this node, and any reservation of it
+    #[arg(group = "holder")]
+    pub addr: Option<String>,
+    /// This transaction
+    #[arg(long, value_name = "ID", group = "holder")]
+    pub txn: Option<String>,
+    /// Every transaction whose lease has run out
+    #[arg(long, group = "holder")]
+    pub stale: bool,
+    /// Also if it is still renewing its lease
+    #[arg(long, conflicts_with = "stale")]
+    pub force: bool,
+}
+
+#[derive(Args)]
+pub struct ImportTfstate {
+    /// A state of OpenTofu or Terraform; it is only read
+    #[arg(value_name = "FILE")]
+    pub file: PathBuf,
+    /// Also write a specification to this new file of the root, and install its providers
+    #[arg(long, value_name = "NAME.cue")]
+    pub generate: Option<String>,
+    /// Overwrite the records at the same addresses
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub mirrors: Mirrors,
+}
