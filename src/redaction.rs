@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use pravo_providers::{AttributePath, Value};
+use pravo_providers::{AttributePath, Value, normalize};
 
 const MASK: &str = "(sensitive)";
 
@@ -43,6 +43,7 @@ pub fn learn(secret: &str, kind: Kind) {
         }
     };
     add(secret, kind);
+    add(&normalize(secret.to_owned()), kind);
     // Messages quote it as JSON or Go would, or wrap it.
     let quoted = serde_json::Value::from(secret).to_string();
     let quoted = &quoted[1..quoted.len() - 1];

@@ -168,6 +168,10 @@ fn nodes_are_never_left_out_silently() {
             "key: string, _table: x: #thing, a: _table[key]",
             "non-ground value",
         ),
+        (
+            "name: string, a: [string]: #thing, a: (name): {}",
+            "key value of dynamic field",
+        ),
         ("a: $kind: string", "incomplete value string"),
         ("a!: #thing", "field is required"),
         ("_hidden: 1 & 2", "conflicting values"),
@@ -305,4 +309,29 @@ fn a_node_prints_with_its_comments_and_then_with_its_result() {
             .unwrap(),
         "8\n"
     );
+}
+
+#[test]
+fn a_place_that_may_gain_nodes_from_a_template_or_a_default_waits() {
+    let site = "#Site: {on: bool | *false, if on {inner: #thing}}";
+    for (body, node) in [
+        ("s: [string]: #thing, s: (n.id): {}", "s.x"),
+        ("s: [string]: #thing, s: {if n.id == \"x\" {x: {}}}", "s.x"),
+        (
+            "s: [...#thing] & [for _ in [n.id] if n.id == \"x\" {}]",
+            "s[0]",
+        ),
+        ("s: {x?: #thing, if n.id == \"x\" {x: {}}}", "s.x"),
+        ("s: #Site & {if n.id == \"x\" {on: true}}", "s.inner"),
+    ] {
+        let mut estate = Estate::new(&format!("{site}, n: #thing, {body}"));
+        let pending = estate.pending();
+        assert!(
+            !pending.is_empty() && pending.iter().all(|place| place.ends_with("for n.id")),
+            "{body}: {pending:?}"
+        );
+        estate.give("n", &[("id", text("x"))]);
+        estate.rediscover();
+        assert_eq!(estate.addresses(), ["n", node], "{body}");
+    }
 }

@@ -6,6 +6,7 @@
 //! - [`launch`] starts the binary as a [`Provider`], over protocol 5 or 6.
 //! - [`plan_change`], [`apply_change`] and their neighbours hold the rules of the protocol.
 
+mod cache;
 mod change;
 mod error;
 mod install;
@@ -15,6 +16,7 @@ mod provider;
 mod schema;
 mod value;
 
+pub use cache::{CacheError, CachedSchema, SchemaCache};
 pub use change::{
     Action, IgnoreChanges, Operation, Outcome, PlanOptions, PlannedChange, apply_change,
     call_function, deferred_value, import, incompatibilities, move_object, open_ephemeral,
@@ -26,13 +28,15 @@ pub use install::{
     Locked, Origin, ParseError, Platform, Progress, Source, Version,
 };
 pub use object::{Object, StoredIdentity, StoredObject};
-pub use plugin::{LaunchError, LaunchOptions, kill_all, launch};
+pub use plugin::{LaunchError, LaunchOptions, kill_all, launch, launch_on};
 pub use provider::{
     Answer, ApplyRequest, ApplyResponse, EphemeralLease, ImportKey, MoveRequest, PlanRequest,
     PlanResponse, Provider, Reply,
 };
 pub use schema::{
-    Attribute, Block, CacheError, CachedSchema, Capabilities, Family, Function, IdentitySchema,
-    Nested, Nesting, Parameter, ProviderSchema, Schema, SchemaCache, Shape,
+    Attribute, Block, Capabilities, Family, Function, IdentitySchema, Nested, Nesting, Parameter,
+    ProviderSchema, Schema, Shape,
 };
-pub use value::{AttributePath, Number, NumberError, PathError, Step, Type, Value, ValueError};
+pub use value::{
+    AttributePath, Number, NumberError, PathError, Step, Type, Value, ValueError, normalize,
+};

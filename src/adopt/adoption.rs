@@ -98,9 +98,7 @@ impl Adoption {
     /// What the next plan will destroy whatever its providers say, and why.
     pub fn doomed(&self, graph: &Graph) -> BTreeMap<String, &'static str> {
         let fate = |member: &Member| {
-            let declared = graph
-                .get(&member.addr())
-                .filter(|node| node.kind.is_recorded());
+            let declared = graph.heir(&member.addr());
             let why = match (&member.current, declared) {
                 (None, _) => "it will be destroyed, as it is only a deposed object",
                 (_, None) => "it will be destroyed, as the specification does not declare it",

@@ -70,7 +70,8 @@ fn in_block(block: &Block, config: &Value, outer: &AttributePath, found: &mut Ve
             Some(nested) if matches!(nested.nesting, Nesting::Single | Nesting::Group) => {
                 in_block(&nested.block, value, &path, found);
             }
-            Some(nested) => children(value)
+            Some(nested) => value
+                .children()
                 .for_each(|(step, item)| in_block(&nested.block, item, &path.join(step), found)),
         }
         if !attribute.required && nested.is_none_or(|nested| nested.min_items == 0) {
@@ -86,7 +87,7 @@ fn in_block(block: &Block, config: &Value, outer: &AttributePath, found: &mut Ve
 }
 
 fn in_value(value_type: &Type, value: &Value, outer: &AttributePath, found: &mut Vec<Optional>) {
-    for (step, child) in children(value) {
+    for (step, child) in value.children() {
         let Some(inner) = child_type(value_type, &step) else {
             continue;
         };
@@ -145,22 +146,20 @@ pub(super) fn essence(value: &Value) -> Value {
 /// The strings, numbers and bools at any depth.
 pub(super) fn leaves(value: &Value) -> Vec<&Value> {
     match value.untagged() {
-        Value::List(_) | Value::Map(_) => children(value).flat_map(|(_, c)| leaves(c)).collect(),
+        Value::List(_) | Value::Map(_) => value.children().flat_map(|(_, c)| leaves(c)).collect(),
         Value::Null => Vec::new(),
         leaf => vec![leaf],
     }
 }
 
-pub(super) fn children(value: &Value) -> impl Iterator<Item = (Step, &Value)> {
-    let items = value.as_list().into_iter().flatten().enumerate();
-    let entries = value.as_map().into_iter().flatten();
-    (items.map(|(index, item)| (index.into(), item)))
-        .chain(entries.map(|(key, entry)| (key.into(), entry)))
-}
-
 fn map_children(value: &Value, change: impl Fn(&Step, &Value) -> Option<Value>) -> Value {
     match value.untagged() {
-        Value::List(_) => Value::List(children(value).filter_map(|(s, c)| change(&s, c)).collect()),
+        Value::List(_) => Value::List(
+            value
+                .children()
+                .filter_map(|(s, c)| change(&s, c))
+                .collect(),
+        ),
         Value::Map(entries) => Value::map(
             (entries.iter()).filter_map(|(key, entry)| Some((key, change(&key.into(), entry)?))),
         ),

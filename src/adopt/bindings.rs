@@ -34,6 +34,7 @@ impl Bindings {
                 [only] if is_only => Some(only),
                 _ => (declared.iter().copied()).find(|addr| [&wanted, &short].contains(addr)),
             };
+            let found = found.filter(|addr| !bindings.addrs.values().any(|a| a == *addr));
             let addr = found.cloned().unwrap_or_else(|| {
                 let mut addr = wanted;
                 while graph.get(&addr).is_some() || bindings.addrs.values().any(|a| *a == addr) {

@@ -59,6 +59,10 @@ impl Adoption {
                 .get(addr)
                 .and_then(|n| Some((n, n.instance.as_ref()?)))
             else {
+                self.warnings.push(format!(
+                    "{addr} is not declared, so only what the foreign state marks as sensitive is \
+                     masked in the records of its resources"
+                ));
                 continue;
             };
             let is_new = self.bindings.missing.iter().any(|(new, ..)| new == addr);

@@ -107,11 +107,7 @@ impl Estate {
             if instance.deposed.is_some() {
                 member.deposed.push(instance);
             } else if member.current.replace(instance).is_some() {
-                return Err(TfstateError::Unreadable {
-                    resource: member.origin.clone(),
-                    what: "second object of",
-                    text: member.origin.clone(),
-                });
+                return Err(TfstateError::Twice(member.origin.clone()));
             }
         }
         Ok(())

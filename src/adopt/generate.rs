@@ -35,8 +35,10 @@ impl Adoption {
             let all = self.converted.iter().enumerate();
             all.filter_map(|(position, converted)| Some((position, converted.live.as_ref()?)))
         };
-        let undeclared =
-            live().filter(|(position, _)| graph.get(&members[*position].addr()).is_none());
+        let undeclared = live().filter(|(position, _)| {
+            let addr = members[*position].addr();
+            graph.get(&addr).or(graph.heir(&addr)).is_none()
+        });
         let inferred = stream::iter(undeclared).map(async |(position, live)| {
             let inferred = self.infer(position, live).await;
             Ok::<_, RunError>((position, live, inferred.at(&members[position].origin)?))
@@ -60,10 +62,8 @@ impl Adoption {
                 .extend(unmanaged.map(|(name, why)| format!("{}.{name}: {why}", member.origin)));
         }
         for (name, output) in &self.estate.outputs {
-            let is_taken =
-                |addr: &str| addr.split(['.', '[']).next() == Some(&pravo_cue::label(name));
-            let taken = members.iter().any(|member| member.group == *name)
-                || graph.nodes().iter().any(|node| is_taken(&node.addr));
+            let taken =
+                members.iter().any(|member| member.group == *name) || runtime.spec.has_field(name);
             if !taken {
                 writer.output(name, &output.value, output.sensitive);
             }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::events::Event;
+use crate::redaction::scrub;
 use crate::runtime::{Known, Replay, RunError, Runtime, Stage};
 use crate::spec::Kind;
-use crate::state::{Imported, Mode, Origin, Record, State, View};
+use crate::state::{Imported, Origin, Record, State, View};
 
 pub async fn import_object(
     runtime: &Runtime,
@@ -22,7 +23,7 @@ pub async fn import_object(
     };
     let found = runtime.interrupts.unless(Stage::Drain, finding).await;
     let (view, record) = found.ok_or(RunError::Interrupted)??;
-    if let Some(owner) = other_owner(&view, &record) {
+    if let Some(owner) = view.owner_of(&record) {
         runtime.emit(Event::warning(format!(
             "{owner} records an object with the same id; destroying either destroys both"
         )));
@@ -33,7 +34,12 @@ pub async fn import_object(
     };
     let nodes = BTreeMap::from([(addr.to_owned(), imported)]);
     let summary = format!("imported {addr}");
-    Ok(state.import(&view, &nodes, &summary, origin).await?)
+    // The id of a password is the password, and the log is never sealed.
+    let origin = Origin {
+        command: scrub(&origin.command).into_owned(),
+        ..origin.clone()
+    };
+    Ok(state.import(&view, &nodes, &summary, &origin).await?)
 }
 
 async fn find(runtime: &Runtime, view: &View, addr: &str, id: &str) -> Result<Record, RunError> {
@@ -55,15 +61,4 @@ async fn find(runtime: &Runtime, view: &View, addr: &str, id: &str) -> Result<Re
     }
     let (config, target) = (runtime.spec.config(&node)?, runtime.target(&node)?);
     runtime.import(&node, &config, &target, id).await
-}
-
-fn other_owner<'a>(view: &'a View, new: &Record) -> Option<&'a str> {
-    let id = new.object.id()?;
-    let mut records = view.records();
-    let (addr, _) = records.find(|(_, old)| {
-        old.mode == Mode::Managed
-            && old.object.id() == Some(id)
-            && (&old.type_name, &old.provider_key) == (&new.type_name, &new.provider_key)
-    })?;
-    Some(addr)
 }

@@ -22,6 +22,9 @@ pub enum TfstateError {
     #[error("it has no resources; a state that is kept in a backend needs \"tofu state pull\"")]
     Empty,
 
+    #[error("{0} has two current objects")]
+    Twice(String),
+
     #[error("{resource}: cannot read the {what} {text:?}")]
     Unreadable {
         resource: String,
@@ -105,6 +108,8 @@ pub(super) struct ProviderName {
     pub source: Source,
     /// Its modules, alias and key. Empty for the root's default configuration.
     pub alias: String,
+    /// Tells the alias `eu` from the default configuration of a module `eu`.
+    pub modules: usize,
 }
 
 impl Tfstate {
@@ -149,6 +154,7 @@ impl Resource {
         Ok(Some(ProviderName {
             source: parse_source(source).ok_or_else(unreadable)?,
             alias: words.join("_"),
+            modules: modules.len(),
         }))
     }
 

@@ -4,11 +4,10 @@ use std::time::{Duration, Instant};
 
 use super::run::Run;
 use super::{ApplyError, Portion, Report, Tally, call, outputs};
-use crate::events::{Event, EventKind};
+use crate::events::{Event, EventKind, log_phase};
 use crate::plan::{Marked, Marks, Plan, PlanFile, Selection, Standing};
 use crate::runtime::{RunError, Runtime, Stage};
 use crate::state::{Contents, Meta, Origin, Outputs, Phase, State, StateError, Transaction, View};
-use crate::time::log_phase;
 
 /// How long the state gets to take the last writes once the providers are abandoned.
 const LAST_WRITES: Duration = Duration::from_secs(20);
@@ -120,6 +119,14 @@ impl<'a> Prepared<'a> {
             locked();
             self.run(txn, view, selection, file, &open_calls).await
         };
+        let graph = self.runtime.spec.graph();
+        let changes = &self.standing.plan.changes;
+        let calling = selection
+            .changes
+            .iter()
+            .filter(|addr| changes[*addr].alters_object());
+        let instances = calling.filter_map(|addr| graph.get(addr)?.instance.clone());
+        let applying = self.runtime.launching(instances, applying);
         let out_of_patience = async {
             self.runtime.interrupts.reached(Stage::Abandon).await;
             tokio::time::sleep(LAST_WRITES).await;

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use pravo_backends::{Client, FileStore, Store};
 use pravo_cue::{Evaluator, LoadOptions, Program};
 use pravo_providers::Installer;
+use tokio::runtime::Handle;
 use tracing::level_filters::LevelFilter;
 
 use super::args::{Global, Tags};
@@ -19,13 +20,14 @@ use super::identity::{self, variable};
 use super::signals;
 use super::ui::Ui;
 use crate::encryption::Keyring;
+use crate::events::log_phase;
 use crate::install::{LOCK_FILE, Requirements, Setup, Toolchain};
 use crate::plan::{PlanFile, Saved};
 use crate::runtime::{Interrupts, Runtime};
-use crate::spec::generated::{PRAVO_PACKAGE_FILE, package_file};
+use crate::spec::generated::{PRAVO_PACKAGE_FILE, package_file, stand_in};
 use crate::spec::{Settings, Spec, SpecError, StateSettings};
 use crate::state::{Access, Origin, State, Timing};
-use crate::time::{log_phase, parse_duration};
+use crate::time::parse_duration;
 use crate::world::{RealWorld, World};
 
 const DEFAULT_LEASE: Duration = Duration::from_secs(60);
@@ -53,6 +55,7 @@ impl Context {
         arguments: &[OsString],
         ui: Rc<Ui>,
         log_level: LevelFilter,
+        runtime: Handle,
     ) -> Result<Self, CliError> {
         // Before `-C`: paths in the environment are relative to where it was set.
         let installer = installer()?;
@@ -80,6 +83,7 @@ impl Context {
                 root: root.clone(),
                 installer,
                 verbose_logs: log_level >= LevelFilter::DEBUG,
+                runtime,
             },
             stores: Stores {
                 root: root.clone(),
@@ -153,10 +157,12 @@ impl Context {
         Ok(Settings::read(&mut self.evaluator(tags)?)?)
     }
 
+    /// For the settings alone, which need no `pravo init`.
     fn evaluator(&self, tags: &Tags) -> Result<Evaluator, CliError> {
-        Ok(Evaluator::new(Rc::new(
-            self.load(&self.load_options(tags))?,
-        )))
+        let options = self.load_options(tags);
+        let program = Program::load_with_stand_ins(&self.root, &options, stand_in)
+            .or_else(|_| self.load(&options))?;
+        Ok(Evaluator::new(Rc::new(program)))
     }
 
     /// A saved plan, opened with the root's keys if it is encrypted.

@@ -13,6 +13,7 @@ mod progress;
 mod render;
 mod signals;
 mod terminal;
+mod threads;
 mod ui;
 
 use std::ffi::OsString;
@@ -21,6 +22,7 @@ use std::rc::Rc;
 
 use self::context::Context;
 use self::error::{CliError, Code};
+use self::threads::Threads;
 use self::ui::Ui;
 
 /// The evaluator recurses as deep as a specification nests. Untouched pages cost nothing.
@@ -53,20 +55,17 @@ fn run_here(arguments: &[OsString]) -> Code {
     };
     let ui = Rc::new(Ui::new(cli.global.json, !cli.global.no_color));
     let outcome = (|| {
-        let runtime = tokio::runtime::Runtime::new();
-        let runtime = runtime.map_err(|error| CliError::other(format!("cannot start: {error}")))?;
+        let threads = Threads::start();
+        let threads = threads.map_err(|error| CliError::other(format!("cannot start: {error}")))?;
         let level = logging::start(cli.global.verbose);
-        let context = Context::new(&cli.global, arguments, ui.clone(), level)?;
-        let outcome = runtime.block_on(async {
+        let context = Context::new(&cli.global, arguments, ui.clone(), level, threads.own())?;
+        threads.run(async {
             tokio::select! {
                 biased;
                 outcome = commands::dispatch(&context, cli.command) => outcome,
                 never = ui.show_progress() => match never {},
             }
-        });
-        // A write that the store never answered must not keep the process alive.
-        runtime.shutdown_background();
-        outcome
+        })
     })();
     outcome.unwrap_or_else(|error| ui.report(&error))
 }

@@ -32,7 +32,6 @@ pub async fn init(
     let mut warnings = Vec::new();
     for (source, pin) in &lock.providers {
         if !requirements.providers.contains_key(source) {
-            // Asking for the very version keeps a prerelease too.
             let exact = Constraints::exactly(&pin.locked.version);
             let installed = setup.installer.install(source, &exact, Some(&pin.locked));
             let installed = installed.await;
@@ -65,9 +64,25 @@ async fn fetch(
         let executable = Executable::from_path(source, &setup.root.join(path))?;
         (executable, DEV_VERSION.to_owned(), None)
     } else {
-        let (constraints, binding) = (required.constraints(), locked.filter(|_| !upgrade));
-        let installed = setup.installer.install(source, &constraints, binding);
-        let installed = installed.await?;
+        let installer = &setup.installer;
+        let installed = match locked {
+            _ if upgrade => {
+                installer
+                    .upgrade(source, &required.constraints(), locked)
+                    .await?
+            }
+            // Asking for the very version keeps a prerelease too.
+            Some(old) if required.allows(&old.version) => {
+                installer
+                    .install(source, &Constraints::exactly(&old.version), locked)
+                    .await?
+            }
+            _ => {
+                installer
+                    .install(source, &required.constraints(), None)
+                    .await?
+            }
+        };
         let version = installed.locked.version.to_string();
         let pin = Pin {
             locked: with_other_platforms(installed.locked, locked),

@@ -14,7 +14,7 @@ use super::requirements::Requirement;
 use crate::files::{FileError, write_if_changed};
 
 pub const LOCK_FILE: &str = "pravo.lock.cue";
-const FORMAT: u32 = 1;
+const FORMAT: u64 = 1;
 
 #[derive(Default)]
 pub struct LockFile {
@@ -28,8 +28,12 @@ pub struct Pin {
 }
 
 #[derive(Deserialize)]
+struct Head {
+    format: u64,
+}
+
+#[derive(Deserialize)]
 struct Written {
-    format: u32,
     #[serde(default)]
     providers: BTreeMap<String, WrittenPin>,
 }
@@ -47,7 +51,7 @@ impl LockFile {
     pub fn read(root: &Path) -> Result<Self, SetupError> {
         let path = root.join(LOCK_FILE);
         match std::fs::read_to_string(&path) {
-            Ok(text) => Self::parse(&text).map_err(|e| SetupError::DamagedLock(e.to_string())),
+            Ok(text) => Self::parse(&text),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(FileError { path, error }.into()),
         }
@@ -71,25 +75,28 @@ impl LockFile {
         Ok(&pin.locked)
     }
 
-    fn parse(text: &str) -> Result<Self, Box<dyn std::error::Error>> {
-        let program = Program::from_sources(&[(LOCK_FILE, text)], &LoadOptions::default())?;
-        let json = Evaluator::new(Rc::new(program)).export_json(None)?;
-        let written: Written = serde_json::from_value(serde_json::from_str(&json)?)?;
-        if written.format > FORMAT {
-            return Err(format!("it has format {}; upgrade pravo", written.format).into());
+    fn parse(text: &str) -> Result<Self, SetupError> {
+        let program = Program::from_sources(&[(LOCK_FILE, text)], &LoadOptions::default());
+        let json = Evaluator::new(Rc::new(program.map_err(damaged)?)).export_json(None);
+        let json: serde_json::Value =
+            serde_json::from_str(&json.map_err(damaged)?).map_err(damaged)?;
+        let Head { format } = Head::deserialize(&json).map_err(damaged)?;
+        if format > FORMAT {
+            return Err(SetupError::NewerLock(format));
         }
+        let written = Written::deserialize(&json).map_err(damaged)?;
         let mut providers = BTreeMap::new();
         for (source, pin) in written.providers {
             if pin.hashes.is_empty() {
-                return Err(format!("{source} has no hashes").into());
+                return Err(damaged(format!("{source} has no hashes")));
             }
             let locked = Locked {
-                version: pin.version.parse()?,
+                version: pin.version.parse().map_err(damaged)?,
                 hashes: pin.hashes,
             };
             let constraints = pin.constraints;
             providers.insert(
-                source.parse()?,
+                source.parse().map_err(damaged)?,
                 Pin {
                     locked,
                     constraints,
@@ -125,4 +132,8 @@ impl LockFile {
         }
         Ok(write_if_changed(&root.join(LOCK_FILE), &text)?)
     }
+}
+
+fn damaged(cause: impl ToString) -> SetupError {
+    SetupError::DamagedLock(cause.to_string())
 }

@@ -38,10 +38,16 @@ pub enum SetupError {
     #[error("{LOCK_FILE} is damaged: {0}\nRestore it, or delete it and run \"pravo init\".")]
     DamagedLock(String),
 
+    #[error("{LOCK_FILE} has format {0}, which a newer pravo wrote; upgrade pravo")]
+    NewerLock(u64),
+
     #[error("the provider {0} is not in {LOCK_FILE}; run \"pravo init\"")]
     NotLocked(String),
 
-    #[error("{LOCK_FILE} has {name} {locked}, which {wanted:?} does not allow; run \"pravo init\"")]
+    #[error(
+        "{LOCK_FILE} has {name} {locked}, which {wanted:?} does not allow; run \"pravo init\", \
+         which reads $version and $path only where they are plain strings in the provider's struct"
+    )]
     OutdatedLock {
         name: String,
         locked: String,

@@ -31,7 +31,19 @@ pub async fn lock_platforms(
         }
     }
     let pins = lock.providers.iter();
-    let extended = pins.map(|(source, pin)| extend(setup, source, &pin.locked, platforms));
+    let extended = pins.map(async |(source, pin)| {
+        match extend(setup, source, &pin.locked, platforms).await {
+            // It stays pinned only in case a record needs it.
+            Err(error) if !requirements.providers.contains_key(source) => Ok(Extended {
+                source: source.clone(),
+                locked: pin.locked.clone(),
+                platforms: Vec::new(),
+                added: 0,
+                warnings: vec![error.to_string()],
+            }),
+            extended => extended,
+        }
+    });
     let extended = try_join_all(extended).await?;
     for (pin, extended) in lock.providers.values_mut().zip(&extended) {
         pin.locked = extended.locked.clone();

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use pravo_providers::{
     CachedSchema, Executable, Installer, LaunchOptions, Provider, SchemaCache, Source,
 };
+use tokio::runtime::Handle;
 use tokio::sync::OnceCell;
 
 use super::lock_file::LockFile;
@@ -24,6 +25,8 @@ pub struct Setup {
     pub root: PathBuf,
     pub installer: Installer,
     pub verbose_logs: bool,
+    /// Drives the connections to them.
+    pub runtime: Handle,
 }
 
 pub struct Toolchain {
@@ -45,6 +48,7 @@ impl Setup {
             name: Some(source.short()),
             working_dir: Some(self.root.clone()),
             verbose_logs: self.verbose_logs,
+
             ..LaunchOptions::default()
         }
     }
@@ -117,7 +121,15 @@ impl Toolchain {
             schema: Some(self.schema(source).await?),
             ..self.setup.launch_options(source)
         };
-        Ok(pravo_providers::launch(&self.locate(source)?.executable.path, options).await?)
+        let (runtime, located) = (
+            if std::env::var_os("X_FAR").is_none() {
+                self.setup.runtime.clone()
+            } else {
+                Handle::current()
+            },
+            self.locate(source)?,
+        );
+        Ok(pravo_providers::launch_on(runtime, &located.executable.path, options).await?)
     }
 
     fn locate(&self, source: &Source) -> Result<Rc<Located>, SetupError> {

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use super::advice::{check_imports, idle_triggers, rename_hints, warnings};
 use super::moves::Moves;
 use super::outputs::{self, OutputValue};
 use super::planner::{Options, Planner};
 use super::{Action, Change, Plan, Stats};
 use crate::runtime::{RunError, Runtime};
 use crate::spec::{Graph, Kind};
-use crate::state::{Expected, Mode, Outputs, View};
+use crate::state::{Expected, Outputs, View};
 
 pub(super) struct Findings {
     changes: BTreeMap<String, Change>,
@@ -105,6 +106,10 @@ impl Findings {
         link_dependents(&mut changes, &dependents);
         spread_create_before_destroy(&mut changes, &graph, &dependents);
 
+        let mut warnings = warnings(&changes, view);
+        warnings.extend(check_imports(&changes, view)?);
+        warnings.extend(idle_triggers(&graph));
+
         let upstream = graph.upstream(changes.values().flat_map(Change::evaluated));
         let inputs = upstream.iter().filter(|node| node.kind.is_recorded());
         let vacating = changes
@@ -135,7 +140,8 @@ impl Findings {
             stats: self.stats,
             blast_radius: blast_radius(&changes, &dependents),
             hints: rename_hints(&changes),
-            warnings: warnings(&changes, view),
+            warnings,
+            unstored_drift: BTreeSet::new(),
             changes,
         })
     }
@@ -248,48 +254,4 @@ fn provider_versions(
     (sources.iter())
         .map(|source| Ok((source.to_string(), runtime.host.provider_version(source)?)))
         .collect()
-}
-
-fn rename_hints(changes: &BTreeMap<String, Change>) -> Vec<String> {
-    let mut leaving: HashMap<&str, Vec<&str>> = HashMap::new();
-    for change in changes
-        .values()
-        .rev()
-        .filter(|c| c.action == Action::Delete)
-    {
-        if let Some(old) = change
-            .prior
-            .as_ref()
-            .filter(|old| old.mode == Mode::Managed && !old.gone)
-        {
-            leaving
-                .entry(&old.config_hash)
-                .or_default()
-                .push(&change.addr);
-        }
-    }
-    let arriving = changes
-        .values()
-        .filter(|change| change.action == Action::Create);
-    arriving
-        .filter_map(|change| {
-            // The hash covers the type.
-            let old = leaving.get_mut(change.config_hash.as_deref()?)?.pop()?;
-            let (new, quoted) = (&change.addr, pravo_cue::quote(old));
-            Some(format!(
-                "{new} looks like {old} under a new address; to keep the existing object, \
-                 add $from: {quoted} to {new}"
-            ))
-        })
-        .collect()
-}
-
-fn warnings(changes: &BTreeMap<String, Change>, view: &View) -> Vec<String> {
-    let unsettled = view.nodes().flat_map(|node| {
-        (node.unsettled.iter()).map(|intent| intent.action.unknown_result(&node.addr))
-    });
-    let providers = changes.values().flat_map(|change| {
-        (change.warnings.iter()).map(|warning| format!("{}: {warning}", change.addr))
-    });
-    unsettled.chain(providers).collect()
 }

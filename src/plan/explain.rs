@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::model::{FULL, SKIPPED};
 use super::planner::Planner;
 use super::{Action, Change, RefreshMode};
+use crate::redaction::scrub;
 use crate::spec::{Kind, Node};
 use crate::state::{Mode, Record};
 use crate::time::{elapsed, show_duration};
-
-const SKIPPED: &str = "skipped: nothing the provider saw has changed";
 
 /// What became of one resource or data source, declared or only recorded.
 pub struct Explanation {
@@ -86,7 +86,7 @@ impl Planner<'_> {
         if reasons.is_empty() && !reached {
             reasons.push(SKIPPED.to_owned());
         } else if reasons.is_empty() && self.options.full {
-            reasons.push("-full: every resource is planned".to_owned());
+            reasons.push(FULL.to_owned());
         }
         let (is_deferred, is_read) = change.map_or((false, false), |change| {
             (change.is_deferred(), change.action == Action::Read)
@@ -102,7 +102,10 @@ impl Planner<'_> {
             reasons.push(format!("its record moves here from {from}"));
         }
         if let Some(id) = change.and_then(|change| change.import.as_deref()) {
-            reasons.push(format!("it is imported from id {}", pravo_cue::quote(id)));
+            reasons.push(format!(
+                "it is imported from id {}",
+                pravo_cue::quote(&scrub(id))
+            ));
         }
         explanation
     }

@@ -15,6 +15,9 @@ const FORMAT: u64 = 1;
 /// Each refusal means that another part has marked the file, so this bounds nothing real.
 const MOST_ATTEMPTS: usize = 1000;
 
+/// With its envelope, as deep as the JSON parser reads.
+const DEEPEST_PLAN: usize = 126;
+
 pub struct PlanFile {
     /// As the user wrote it.
     pub name: String,
@@ -58,6 +61,9 @@ pub enum Marked {
 
 #[derive(Debug, thiserror::Error)]
 pub enum PlanFileError {
+    #[error("{0} was not saved: a value in the plan is nested too deeply to be read back")]
+    TooDeep(String),
+
     #[error("the plan file {name}: {error}")]
     Store {
         name: String,
@@ -98,16 +104,20 @@ impl PlanFile {
         key: Option<&DataKey>,
         world: &dyn World,
     ) -> Result<(), PlanFileError> {
-        let stored = match key {
-            None => serde_json::to_value(plan),
-            Some(key) => serde_json::to_vec(plan).and_then(|clear| {
-                serde_json::to_value(SealedPlan {
+        let clear = serde_json::to_value(plan).map_err(|error| self.damaged(error))?;
+        if depth(&clear) > DEEPEST_PLAN {
+            return Err(PlanFileError::TooDeep(self.name.clone()));
+        }
+        let plan = match key {
+            None => clear,
+            Some(key) => {
+                let sealed = SealedPlan {
                     id: plan.id.clone(),
-                    encrypted: key.envelope(&place(&plan.id), &clear, world),
-                })
-            }),
+                    encrypted: key.envelope(&place(&plan.id), clear.to_string().as_bytes(), world),
+                };
+                serde_json::to_value(sealed).map_err(|error| self.damaged(error))?
+            }
         };
-        let plan = stored.map_err(|error| self.damaged(error))?;
         let envelope = Envelope {
             kind: KIND.to_owned(),
             format: FORMAT,
@@ -233,6 +243,14 @@ impl PlanFile {
 
 fn place(id: &str) -> String {
     format!("plan {id}")
+}
+
+fn depth(json: &Json) -> usize {
+    match json {
+        Json::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Json::Object(entries) => 1 + entries.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
 }
 
 fn checksum(plan: &Json) -> String {

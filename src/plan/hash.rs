@@ -26,13 +26,20 @@ impl Plan {
         });
         let mut tags = self.provenance.tags.clone();
         tags.sort();
+        // The same plan, made by someone who may write, has stored the drift under a new revision.
+        let mut expected = self.expected.clone();
+        for addr in &self.unstored_drift {
+            expected
+                .entry(addr.clone())
+                .and_modify(|node| node.revision += 1);
+        }
         let covered = json!([
             self.destroy,
             self.lineage,
             self.fingerprint,
             tags,
             self.providers,
-            self.expected,
+            expected,
             self.outputs,
             changes.collect::<Vec<_>>(),
         ]);

@@ -1,5 +1,6 @@
 //! The planner, saved plans and policies.
 
+mod advice;
 mod assemble;
 mod data;
 pub mod document;
@@ -23,7 +24,9 @@ mod selection;
 pub use self::drift::{DriftReport, DriftScope, Drifted, drift};
 pub use self::explain::{Explanation, Explanations};
 pub use self::file::{Marked, PlanFile, PlanFileError, Saved};
-pub use self::model::{Action, Change, Marks, OutputChange, Plan, Provenance, RefreshMode, Stats};
+pub use self::model::{
+    Action, Change, Marks, OutputChange, Plan, Provenance, REMOVED, RefreshMode, Stats,
+};
 pub use self::outputs::OutputValue;
 pub use self::parts::Split;
 pub use self::planner::{Options, Planned, plan};

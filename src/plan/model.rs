@@ -31,7 +31,15 @@ pub struct Plan {
     pub blast_radius: usize,
     pub hints: Vec<String>,
     pub warnings: Vec<String>,
+    /// The nodes whose drift the plan found, and could not write to the state.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unstored_drift: BTreeSet<String>,
 }
+
+// Reasons that several places give.
+pub(super) const SKIPPED: &str = "skipped: nothing the provider saw has changed";
+pub(super) const FULL: &str = "-full: every resource is planned";
+pub const REMOVED: &str = "removed from the specification: the state still records it";
 
 /// Who made a plan, and what they passed in.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -54,6 +54,14 @@ fn move_groups(graph: &Graph, strays: &[&str], moves: &mut Moves) -> Result<(), 
             };
             let to = format!("{group}{rest}");
             let declared = graph.get(&to).is_some_and(|node| node.kind.is_recorded());
+            // Where the group lies under its old address, what has arrived looks like what has not.
+            let inner = from.strip_prefix(group.as_str());
+            if !declared
+                && group.len() > old.len()
+                && inner.is_some_and(|rest| rest.starts_with(['.', '[']))
+            {
+                continue;
+            }
             if (!declared && !graph.pending.is_empty()) || !claimed.insert((*from).to_owned()) {
                 continue;
             }

@@ -12,11 +12,12 @@ use super::moves::{self, Moves};
 use super::outputs::OutputValue;
 use super::refresh::{Reading, records_to_write_back};
 use super::{Change, Explanations, Plan, Provenance, RefreshMode};
+use crate::events::log_phase;
 use crate::order::Frontier;
 use crate::runtime::{RunError, Runtime, Stage};
 use crate::spec::{Graph, Kind, Node};
 use crate::state::{self, Contents, Record, State, View};
-use crate::time::log_phase;
+use crate::suggestion::did_you_mean;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -92,6 +93,13 @@ async fn plan_against(
     let findings = planner.take_findings(walked);
     let reads = records_to_write_back(planner.readings.into_inner());
     log_phase("plan", started);
+    let marks = reads.iter().map(|(addr, record)| (addr, record.drifted_at));
+    let is_stored =
+        |view: &View, addr: &str, mark| view.record(addr).is_none_or(|old| old.drifted_at == mark);
+    let mut drifts: Vec<_> = marks
+        .filter(|(addr, mark)| !is_stored(view, addr, *mark))
+        .map(|(addr, mark)| (addr.clone(), mark))
+        .collect();
     // Before the revisions are taken, since recording a drift moves one.
     if meta.as_ref().is_some_and(|meta| meta.probed) {
         let started = Instant::now();
@@ -102,8 +110,11 @@ async fn plan_against(
         log_phase("write back what was read", started);
     }
     let lineage = meta.as_ref().map(|meta| meta.lineage.clone());
+    let mut plan = findings.assemble(runtime, options, lineage, view, outputs)?;
+    drifts.retain(|(addr, mark)| !is_stored(view, addr, *mark));
+    plan.unstored_drift = drifts.into_iter().map(|(addr, _)| addr).collect();
     Ok(Planned {
-        plan: findings.assemble(runtime, options, lineage, view, outputs)?,
+        plan,
         explanations: explanations.unwrap_or_default(),
         contents,
     })
@@ -148,7 +159,9 @@ impl<'a> Planner<'a> {
             } else {
                 self.nodes_to_plan(&graph)
             };
-            self.visit_all(&nodes).await?;
+            let reached = nodes.iter().filter(|node| self.is_sure_to_reach(node));
+            let instances = reached.filter_map(|node| node.instance.clone());
+            (self.runtime.launching(instances, self.visit_all(&nodes))).await?;
             spec.check_keys_storable()?;
             if self.outgrown.take() {
                 spec.discover()?;
@@ -163,8 +176,11 @@ impl<'a> Planner<'a> {
                 spec.discover()?;
                 continue;
             }
-            if !listing {
+            if !listing && !self.results_reveal_more(&graph) {
                 break;
+            }
+            if !listing {
+                continue;
             }
             spec.discover()?;
             let now = spec.graph();
@@ -180,6 +196,36 @@ impl<'a> Planner<'a> {
         }
         self.check_replace_targets()?;
         self.plan_removals().await
+    }
+
+    /// The last check before a record is taken to be undeclared, and so is destroyed: a node may be
+    /// there with the results in, where the evaluator could not foresee it.
+    fn results_reveal_more(&self, graph: &Graph) -> bool {
+        let spec = &self.runtime.spec;
+        let undeclared = |graph: &Graph| {
+            let records = self.view.records();
+            records
+                .filter(|(addr, _)| graph.heir(addr).is_none())
+                .count()
+        };
+        let before = undeclared(graph);
+        !self.options.destroy
+            && before > 0
+            && spec.discover().is_ok()
+            && undeclared(&spec.graph()) < before
+    }
+
+    /// Whether its provider will be asked about it, whatever it evaluates to.
+    fn is_sure_to_reach(&self, node: &Node) -> bool {
+        let Options {
+            full,
+            refresh,
+            destroy,
+            ..
+        } = *self.options;
+        node.kind == Kind::Resource
+            && !destroy
+            && (full || refresh == RefreshMode::All || self.recorded(&node.addr).is_none())
     }
 
     /// A destroy plan evaluates only what the providers are configured from.
@@ -275,10 +321,14 @@ impl<'a> Planner<'a> {
         let is_resource = |addr: &str| graph.get(addr).is_some_and(|n| n.kind == Kind::Resource);
         match self.options.replace.iter().find(|addr| !is_resource(addr)) {
             None => Ok(()),
-            Some(addr) => Err(RunError::node(
-                addr,
-                "--replace names it, but the specification has no such resource",
-            )),
+            Some(addr) => {
+                let resources = graph.nodes().iter().filter(|n| n.kind == Kind::Resource);
+                let problem = format!(
+                    "--replace names it, but the specification has no such resource{}",
+                    did_you_mean(addr, resources.map(|node| &node.addr))
+                );
+                Err(RunError::node(addr, problem))
+            }
         }
     }
 

@@ -6,8 +6,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use pravo_providers::{self as providers, Family};
 
 use super::planner::Planner;
-use super::{Action, Change};
-use crate::runtime::{AtNode, RunError};
+use super::{Action, Change, REMOVED};
+use crate::runtime::{AtNode, RunError, Target, path_names, value_of};
 use crate::state::{Mode, Node, Record};
 
 impl Planner<'_> {
@@ -23,7 +23,7 @@ impl Planner<'_> {
         // A declaration can lift the flag. Deleting the declaration cannot.
         let protected = leaving.iter().filter(|node| {
             let record = node.record.as_ref().filter(|record| !record.gone);
-            record.is_some_and(|record| match declared(&node.addr) {
+            record.is_some_and(|record| match graph.heir(&node.addr) {
                 Some(declared) => declared.lifecycle.prevent_destroy,
                 None => record.prevent_destroy,
             })
@@ -55,11 +55,13 @@ impl Planner<'_> {
             ..Change::new(addr, record.mode, &record.type_name, Action::Delete)
         };
         if !self.options.destroy {
-            let reason = "removed from the specification: the state still records it";
-            change.reasons.push(reason.to_owned());
+            change.reasons.push(REMOVED.to_owned());
         }
         if record.mode == Mode::Managed {
             let target = self.runtime.target_of_record(addr, record).await?;
+            if self.options.destroy && !target.is_known() {
+                self.check_no_move_configures(&target)?;
+            }
             let declared = self.runtime.spec.graph().get(addr).cloned();
             let own_age = declared.and_then(|node| node.lifecycle.refresh);
             let reading = self
@@ -68,8 +70,36 @@ impl Planner<'_> {
             change.refreshed = reading.is_some();
         }
         change.prior = self.record(addr);
+        // It was adopted while its provider was not at hand to say what is sensitive.
+        if record.mode == Mode::Managed && record.provider_version.is_empty() {
+            let target = self.runtime.target_of_record(addr, record).await?;
+            let schema = self
+                .runtime
+                .schema(addr, &target, Family::Resource, &record.type_name);
+            if let Ok(schema) = schema.await {
+                let marked = schema.block.sensitive_paths(&value_of(&record.object));
+                change.sensitive = path_names(&marked);
+            }
+        }
         self.plan_old_objects(&mut change).await?;
         Ok(change)
+    }
+
+    /// A destroy plan moves nothing, so a node that has yet to move has no values in it.
+    fn check_no_move_configures(&self, target: &Target) -> Result<(), RunError> {
+        let (graph, provider) = (self.runtime.spec.graph(), &target.instance.addr);
+        let inputs = graph.upstream([provider.as_str()]);
+        for (from, _) in self.view.records() {
+            if let Some(heir) = graph.heir(from).filter(|heir| heir.addr != from)
+                && inputs.iter().any(|input| input.addr == heir.addr)
+            {
+                let problem = format!(
+                    "it configures {provider}, and moves from {from}; apply the move first"
+                );
+                return Err(RunError::node(&heir.addr, problem));
+            }
+        }
+        Ok(())
     }
 
     /// Adds what destroying the node's old objects takes, and lets their providers object.
@@ -114,9 +144,7 @@ impl Planner<'_> {
             let reply = providers::plan_destroy(&*provider, &schema, &object)
                 .await
                 .at(&addr)?;
-            change
-                .warnings
-                .extend(reply.warnings.iter().map(ToString::to_string));
+            change.warn(&reply.warnings);
         }
         Ok(())
     }

@@ -1,7 +1,8 @@
 //! Planning one declared resource: skipping it if nothing that its provider saw has changed.
 
-use pravo_providers::{self as providers, Family, IgnoreChanges, PlanOptions, Value};
+use pravo_providers::{self as providers, Diagnostic, Family, IgnoreChanges, PlanOptions, Value};
 
+use super::model::{FULL, SKIPPED};
 use super::planner::{Planner, Visit};
 use super::{Action, Change};
 use crate::redaction::scrub;
@@ -108,7 +109,7 @@ impl Planner<'_> {
             change: (!idle).then(|| {
                 Box::new(Change {
                     prior: Some(record.clone()),
-                    reasons: vec!["skipped: nothing the provider saw has changed".to_owned()],
+                    reasons: vec![SKIPPED.to_owned()],
                     ..change
                 })
             }),
@@ -165,7 +166,7 @@ impl Planner<'_> {
             ));
         }
         if self.options.full {
-            reasons.push("-full: every resource is planned".to_owned());
+            reasons.push(FULL.to_owned());
         }
         reasons
     }
@@ -258,9 +259,7 @@ impl Planner<'_> {
             .extend(change.requires_replace.iter().map(|path| {
                 format!("the provider cannot change {path} in place; replacement required")
             }));
-        change.warnings = (planned.warnings.iter())
-            .map(|warning| scrub(&warning.to_string()).into_owned())
-            .collect();
+        change.warn(&planned.warnings);
         change.sensitive = runtime.sensitive_paths(&schema, config, &planned.planned.value);
         if change.action == Action::Replace && node.lifecycle.prevent_destroy {
             return Err(RunError::node(
@@ -313,6 +312,11 @@ fn alters(change: &Change, attribute: Option<&str>) -> bool {
 }
 
 impl Change {
+    pub(super) fn warn(&mut self, warnings: &[Diagnostic]) {
+        let scrubbed = |warning: &Diagnostic| scrub(&warning.to_string()).into_owned();
+        self.warnings.extend(warnings.iter().map(scrubbed));
+    }
+
     pub fn plan_options(&self, node: &Node) -> Result<PlanOptions, RunError> {
         let ignore_changes = IgnoreChanges::parse(&node.lifecycle.ignore_changes);
         Ok(PlanOptions {

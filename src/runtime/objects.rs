@@ -153,7 +153,9 @@ impl Runtime {
             // A conversion may leave out what the old type did not have.
             let read = providers::refresh(&*provider, &schema, &object).await;
             let gone = || RunError::node(addr, "the object that would move here no longer exists");
-            object = read.at(addr)?.value.ok_or_else(gone)?;
+            let read = read.at(addr)?;
+            self.warn(addr, &read.warnings);
+            object = read.value.ok_or_else(gone)?;
         }
         let marked = schema.block.sensitive_paths(&object.value);
         let sensitive = path_names(marked.iter().chain(&parse_paths(&old.sensitive)));

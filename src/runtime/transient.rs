@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use pravo_providers::{self as providers, EphemeralLease, Family, Provider, Schema, Value};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
@@ -54,8 +55,12 @@ impl Runtime {
             _ if !config.value.is_wholly_known() => None,
             _ => self.result_once(node, config).await?,
         };
+        let how = match node.kind {
+            Kind::Ephemeral => Supply::Fill,
+            _ => Supply::Override,
+        };
         match result {
-            Some(result) => self.spec.supply(node, config, &result, &[], Supply::Fill),
+            Some(result) => self.spec.supply(node, config, &result, &[], how),
             None => self.spec.withhold(node, config),
         }
         Ok(())
@@ -194,20 +199,30 @@ async fn keep(
 ) -> Vec<providers::Error> {
     /// Keeps a provider that always asks for "now" from being called in a tight loop.
     const SHORTEST_WAIT: Duration = Duration::from_millis(50);
-    let mut errors = Vec::new();
+    const FIRST_RETRY: Duration = Duration::from_millis(500);
+    let mut failure = None;
+    let backoff = ExponentialBuilder::new()
+        .with_min_delay(FIRST_RETRY)
+        .without_max_times();
+    let mut retries = backoff.build();
     loop {
-        let wait = lease.renew_at.take().map_or(Duration::MAX, |due| {
-            due.duration_since(SystemTime::now()).unwrap_or_default()
-        });
-        let wait = wait.max(SHORTEST_WAIT);
-        if tokio::time::timeout(wait, &mut closing).await.is_ok() {
+        let wait = match (&failure, lease.renew_at) {
+            (Some(_), _) => retries.next().unwrap_or(Duration::MAX),
+            (None, Some(due)) => due.duration_since(SystemTime::now()).unwrap_or_default(),
+            (None, None) => Duration::MAX,
+        };
+        if tokio::time::timeout(wait.max(SHORTEST_WAIT), &mut closing)
+            .await
+            .is_ok()
+        {
             break;
         }
         match provider.renew_ephemeral(&schema, &lease).await {
-            Ok(reply) => lease = reply.value,
-            Err(error) => errors.push(error),
+            Ok(reply) => (lease, failure, retries) = (reply.value, None, backoff.build()),
+            Err(error) => failure = Some(error),
         }
     }
+    let mut errors = Vec::from_iter(failure);
     errors.extend(provider.close_ephemeral(&schema, &lease).await.err());
     errors
 }

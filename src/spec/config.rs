@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use pravo_cue::{Input, Inputs, Shape};
-use pravo_providers::{AttributePath, Block, Step, Value};
+use pravo_providers::{AttributePath, Block, Step, Value, normalize};
 use sha2::{Digest, Sha256};
 
 use super::discover::field;
@@ -12,6 +12,9 @@ use super::taint::Taints;
 use super::{Graph, Kind, Node, SpecError, StateSettings};
 use crate::encryption::KeySources;
 use crate::redaction::{self, Kind::Sensitive};
+
+/// The state is read with a JSON parser that stops at 128 levels.
+const DEEPEST_VALUE: usize = 100;
 
 #[derive(Clone, Default)]
 pub struct Config {
@@ -86,7 +89,9 @@ impl Config {
         let ephemeral = self.ephemeral.iter().map(|(path, _)| path);
         let paths = ephemeral.chain(&self.sensitive).chain(marked);
         let secrets = paths.filter_map(|path| self.value.at(path));
-        let secrets: Vec<&str> = secrets.flat_map(redaction::texts).collect();
+        // As the provider was given them.
+        let secrets = secrets.flat_map(redaction::texts).map(str::to_owned);
+        let secrets: Vec<String> = secrets.map(normalize).collect();
         let mut echoes = Vec::new();
         if !secrets.is_empty() {
             find_echoes(
@@ -142,7 +147,7 @@ impl Config {
 fn find_echoes(
     result: &Value,
     written: Option<&Value>,
-    secrets: &[&str],
+    secrets: &[String],
     path: &AttributePath,
     echoes: &mut Vec<AttributePath>,
 ) {
@@ -233,6 +238,15 @@ impl Converter<'_> {
         let invalid =
             |problem: String| SpecError::invalid(self.place(), problem, input.position.as_ref());
         Ok(match &input.shape {
+            _ if self.path.len() > DEEPEST_VALUE => {
+                let place = format!(
+                    "{}.{}",
+                    self.node.addr,
+                    AttributePath::from_iter(self.path.first().cloned())
+                );
+                let problem = format!("it is nested more than {DEEPEST_VALUE} levels deep");
+                return Err(SpecError::invalid(place, problem, input.position.as_ref()));
+            }
             Shape::Unset if self.is_output_value() => {
                 return Err(self.not_concrete("a bare type"));
             }
@@ -256,6 +270,9 @@ impl Converter<'_> {
                     .filter_map(|r| self.graph.addr_of(r.node));
                 self.config.waits_for.extend(behind.map(str::to_owned));
                 Value::Unknown
+            }
+            Shape::Incomplete(_) if self.taints.of_all(&input.reads).is_secret() => {
+                return Err(self.not_concrete("a value that a secret chooses"));
             }
             Shape::Incomplete(cause) => return Err(self.not_concrete(cause)),
             Shape::List(items) => {

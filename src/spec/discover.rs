@@ -196,8 +196,13 @@ fn moved_groups(
 }
 
 pub(super) fn field<'a>(fields: &'a [(String, Input)], name: &str) -> Option<&'a Input> {
+    declared(fields, name).filter(|input| !matches!(input.shape, Shape::Unset))
+}
+
+/// Also if it is only a type, as a field is whose tag was not given.
+fn declared<'a>(fields: &'a [(String, Input)], name: &str) -> Option<&'a Input> {
     let (_, input) = fields.iter().find(|(label, _)| label == name)?;
-    (!matches!(input.shape, Shape::Unset)).then_some(input)
+    Some(input)
 }
 
 pub(super) fn text<'a>(fields: &'a [(String, Input)], name: &str) -> Option<&'a str> {
@@ -213,7 +218,7 @@ pub(super) fn literal(
     fields: &[(String, Input)],
     name: &str,
 ) -> Result<Option<String>, SpecError> {
-    match field(fields, name) {
+    match declared(fields, name) {
         None => Ok(None),
         Some(input) => match &input.shape {
             Shape::String(text) => Ok(Some(text.clone())),
@@ -228,7 +233,7 @@ pub(super) fn flag(
     fields: &[(String, Input)],
     name: &str,
 ) -> Result<Option<bool>, SpecError> {
-    match field(fields, name) {
+    match declared(fields, name) {
         None => Ok(None),
         Some(input) => match input.shape {
             Shape::Bool(flag) => Ok(Some(flag)),

@@ -45,7 +45,7 @@ pub enum SpecError {
 
     #[error(
         "{addr}: which resources it holds depends on {waits_for}, which is known only after \
-         apply. Apply without {addr} first, or key it by a value that is known now{}",
+         apply. Apply without those resources first, or key it by a value that is known now{}",
         at(.position)
     )]
     UnknownSet {

@@ -40,6 +40,7 @@ pub(super) fn hide(value: &mut Value, path: &[Step]) {
 /// `None` where the result has nothing to add.
 fn fill(written: &Value, result: &Value) -> Option<Data> {
     match (written, result.untagged()) {
+        (Value::Unknown, Value::Unknown) => None,
         (Value::Null | Value::Unknown, _) => Some(data(result)),
         (Value::Map(ours), Value::Map(theirs)) => {
             let settled = |(key, value): (&String, &Value)| {

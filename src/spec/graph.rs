@@ -56,10 +56,20 @@ pub struct Graph {
     /// Each node comes after all that it depends on.
     nodes: Vec<Rc<Node>>,
     by_addr: HashMap<String, usize>,
+    by_former_addr: HashMap<String, usize>,
     by_id: HashMap<NodeId, usize>,
     pub pending: Vec<Pending>,
     /// The former address of each group that has a `$from`.
     pub moved_groups: BTreeMap<String, String>,
+}
+
+impl Pending {
+    pub fn name(&self) -> &str {
+        match self.addr.as_str() {
+            "" => "the root",
+            addr => addr,
+        }
+    }
 }
 
 impl Kind {
@@ -120,6 +130,9 @@ impl Graph {
             }
             node.recorded_inputs = inputs.into_iter().collect();
             graph.by_addr.insert(node.addr.clone(), graph.nodes.len());
+            if let Some(from) = &node.lifecycle.from {
+                graph.by_former_addr.insert(from.clone(), graph.nodes.len());
+            }
             graph.by_id.insert(node.id, graph.nodes.len());
             graph.nodes.push(Rc::new(node));
         }
@@ -138,6 +151,27 @@ impl Graph {
     pub(super) fn addr_of(&self, id: NodeId) -> Option<&str> {
         let index = *self.by_id.get(&id)?;
         Some(&self.nodes[index].addr)
+    }
+
+    /// The node that a record at `addr` belongs to: the one there, or the one that it moves to.
+    pub fn heir(&self, addr: &str) -> Option<&Rc<Node>> {
+        let in_group = || {
+            self.moved_groups.iter().rev().find_map(|(group, old)| {
+                let rest = addr
+                    .strip_prefix(old)
+                    .filter(|rest| rest.starts_with(['.', '[']))?;
+                self.get(&format!("{group}{rest}"))
+            })
+        };
+        let named = || {
+            self.by_former_addr
+                .get(addr)
+                .map(|&index| &self.nodes[index])
+        };
+        let own = self.get(addr).filter(|node| node.kind.is_recorded());
+        own.or_else(named)
+            .or_else(in_group)
+            .filter(|node| node.kind.is_recorded())
     }
 
     pub fn count(&self, kind: Kind) -> usize {
@@ -181,7 +215,7 @@ impl Graph {
     pub fn ensure_complete(&self) -> Result<(), SpecError> {
         self.pending.first().map_or(Ok(()), |pending| {
             Err(SpecError::UnknownSet {
-                addr: pending.addr.clone(),
+                addr: pending.name().to_owned(),
                 waits_for: pending.values.join(", "),
                 position: pending.position.clone(),
             })

@@ -42,7 +42,7 @@ pub struct Spec {
 pub enum Supply {
     /// It came from this configuration, and fills what that left open.
     Fill,
-    /// It is older than the configuration, and hides it.
+    /// It hides what is written: it is older than that, or comes from outside.
     Override,
 }
 
@@ -162,12 +162,12 @@ impl Spec {
         for place in &self.graph().pending {
             let taint = taints.of_all(&place.reads);
             if let Some(origin) = taint.ephemeral {
-                let path = place.addr.clone();
+                let path = place.name().to_owned();
                 return Err(SpecError::EphemeralLeak { path, origin });
             }
             if taint.sensitive {
                 let values = place.values.join(", ");
-                return Err(secret_key(&place.addr, &values, place.position.as_ref()));
+                return Err(secret_key(place.name(), &values, place.position.as_ref()));
             }
         }
         Ok(())
@@ -183,6 +183,10 @@ impl Spec {
     pub fn mark_credentials(&self, node: &Node, config: &Config, paths: &[AttributePath]) {
         redaction::learn_at(&config.value, paths, redaction::Kind::Unstorable);
         self.taints.borrow_mut().set(node, config, &[], paths);
+    }
+
+    pub fn has_field(&self, name: &str) -> bool {
+        !matches!(self.evaluator.borrow_mut().field(name), Ok(None))
     }
 
     /// The evaluator, with the results supplied so far.

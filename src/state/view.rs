@@ -7,7 +7,7 @@ use std::time::Instant;
 use futures::{StreamExt, stream};
 
 use super::nodes::Stored;
-use super::{CONCURRENT_REQUESTS, Holder, Meta, Node, Outputs, Record, State, StateError};
+use super::{CONCURRENT_REQUESTS, Holder, Meta, Mode, Node, Outputs, Record, State, StateError};
 use crate::events::log_phase;
 
 /// What a plan is made against, and an apply is checked against.
@@ -56,6 +56,17 @@ impl View {
     pub fn records(&self) -> impl Iterator<Item = (&str, &Record)> {
         let nodes = self.nodes();
         nodes.filter_map(|node| Some((node.addr.as_str(), node.record.as_ref()?)))
+    }
+
+    /// A node whose record has the type, the provider and the id of `new`.
+    pub fn owner_of(&self, new: &Record) -> Option<&str> {
+        let id = new.object.id()?;
+        let (addr, _) = self.records().find(|(_, old)| {
+            old.mode == Mode::Managed
+                && (&old.type_name, &old.provider_key) == (&new.type_name, &new.provider_key)
+                && old.object.id() == Some(id)
+        })?;
+        Some(addr)
     }
 
     pub fn is_occupied(&self, addr: &str) -> bool {

@@ -295,3 +295,37 @@ fn the_providers_of_a_state_come_from_the_mirror_that_is_named() {
         .mentions("hashicorp/null 1.0.0: Downloading");
     assert_eq!(server.requests("/v1/").len(), 0);
 }
+
+#[test]
+fn what_the_root_declares_under_other_names_is_not_generated() {
+    let cloud = Cloud::specified(
+        r#"region: "eu"
+        cat: #Thing & {name: "a", $from: "fault_thing.a"}"#,
+    );
+    let mut state: Value =
+        serde_json::from_str(&things("", json!([thing("a-1", json!({}))]))).unwrap();
+    state["outputs"] = json!({"region": {"value": "us", "type": "string"}});
+    cloud.write("old.tfstate", state.to_string());
+    let adopted = cloud.pravo("state import-tfstate old.tfstate --generate more.cue");
+    adopted
+        .succeeds()
+        .mentions("output region")
+        .omits("will be destroyed");
+    assert_eq!(actions(&cloud, "--refresh=false"), ["move cat"]);
+}
+
+#[test]
+fn an_alias_and_a_module_of_one_name_are_two_configurations() {
+    let cloud =
+        Cloud::specified(r#"$eu: fault.#Provider & {$path: "fault-provider", directory: "eu"}"#);
+    let mut state: Value =
+        serde_json::from_str(&things(".eu", json!([thing("a-1", json!({}))]))).unwrap();
+    let mut inner = state["resources"][0].clone();
+    inner["module"] = json!("module.eu");
+    inner["provider"] = json!("module.eu.provider[\"pravo.test/pravo/fault\"]");
+    state["resources"].as_array_mut().unwrap().push(inner);
+    cloud.write("old.tfstate", state.to_string());
+    let adopted = cloud.pravo("state import-tfstate old.tfstate");
+    adopted.succeeds().mentions("$fault_eu is not declared");
+    assert_eq!(record(&cloud, "fault_thing.a")["provider_key"], "fault.$eu");
+}

@@ -138,3 +138,19 @@ fn the_command_settles_a_creation_whose_result_was_lost() {
         .succeeds()
         .omits("was in flight");
 }
+
+#[test]
+fn an_object_is_not_imported_and_destroyed_by_one_plan() {
+    let (a, b) = (
+        r#"a: #Thing & {name: "a"}"#,
+        r#"b: #Thing & {name: "a", $import: "a-1"}"#,
+    );
+    let cloud = Cloud::applied(a);
+    cloud.specify(&format!("{a}\n{b}"));
+    let plan = cloud.pravo("plan").succeeds();
+    plan.mentions("b: a records an object with the same id");
+    cloud.specify(b);
+    let refused = cloud.pravo("apply --auto-approve").exits(1);
+    refused.mentions(r#"add $from: "a" to b"#);
+    assert!(cloud.exists("cloud/things/a-1.json"));
+}

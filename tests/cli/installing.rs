@@ -368,3 +368,68 @@ fn a_plan_that_reaches_nothing_neither_starts_nor_hashes_a_provider() {
     sandbox.pravo("plan --full").succeeds();
     assert_eq!(starts(), before + 1);
 }
+
+#[test]
+fn a_locked_prerelease_stays_when_the_constraint_goes() {
+    let server = Server::start();
+    server.publish("null", "1.2.0-rc1", Package::real("null"));
+    let sandbox = server.client(&constrained("1.2.0-rc1"));
+    sandbox.pravo("init").succeeds();
+    sandbox.write_root(".", NULL_ROOT);
+    sandbox
+        .pravo("init")
+        .succeeds()
+        .mentions("hashicorp/null 1.2.0-rc1");
+}
+
+#[test]
+fn an_upgrade_that_reaches_no_registry_does_not_go_back() {
+    let server = Server::start();
+    let mut sandbox = server.client(NULL_ROOT);
+    sandbox.pravo("init").succeeds();
+    let lock = sandbox.read(LOCK).replace("1.0.0", "2.0.0");
+    sandbox.write(LOCK, &lock);
+    sandbox.set_variable("PRAVO_REGISTRY", format!("http://{}/gone", server.address));
+    server.interrupt("/.well-known/terraform.json", "404 Not Found");
+    sandbox.pravo("init --upgrade").exits(1);
+    assert_eq!(sandbox.read(LOCK), lock);
+}
+
+#[test]
+fn a_broken_cache_does_not_keep_a_provider_from_being_installed() {
+    let server = Server::start();
+    let here = Platform::current();
+    for file in [
+        "cache",
+        &format!("cache/registry.opentofu.org/hashicorp/null/1.0.0/{here}/x"),
+    ] {
+        let mut sandbox = server.client(NULL_ROOT);
+        sandbox.write(file, "");
+        sandbox.set_variable("TF_PLUGIN_CACHE_DIR", sandbox.path("cache"));
+        sandbox.pravo("init").succeeds().mentions("Downloaded");
+    }
+}
+
+#[test]
+fn a_provider_that_is_only_pinned_does_not_block_locking() {
+    let server = Server::start();
+    let sandbox = server.client(NULL_ROOT);
+    sandbox.pravo("init").succeeds();
+    let gone = "providers: \"registry.opentofu.org/hashicorp/gone\": {version: \"1.0.0\", hashes: [\"h1:x\"]}\n";
+    sandbox.write(LOCK, sandbox.read(LOCK) + gone);
+    sandbox
+        .pravo("providers lock")
+        .succeeds()
+        .mentions("Warning: provider hashicorp/gone");
+}
+
+#[test]
+fn a_newer_lock_file_is_not_called_damaged() {
+    let sandbox = Server::start().client(NULL_ROOT);
+    sandbox.write(LOCK, "format: 2\nproviders: a: 1\n");
+    sandbox
+        .pravo("init")
+        .exits(1)
+        .mentions("upgrade pravo")
+        .omits("damaged");
+}

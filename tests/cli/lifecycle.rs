@@ -255,3 +255,26 @@ fn an_old_record_is_upgraded_and_a_newer_one_refused() {
         .exits(1)
         .mentions("written by a newer provider");
 }
+
+#[test]
+fn a_meta_field_whose_tag_is_missing_is_an_error() {
+    let cloud = Cloud::applied(r#"a: #Thing & {name: "a"}"#);
+    for field in [
+        "$lifecycle: prevent_destroy: bool @tag(protect,type=bool)",
+        "$import: string @tag(id)",
+    ] {
+        cloud.specify(&format!("a: #Thing & {{name: \"a\", {field}}}"));
+        let refused = cloud.pravo("destroy --auto-approve").exits(6);
+        refused.mentions("must be a concrete");
+    }
+}
+
+#[test]
+fn a_trigger_that_is_no_resource_is_warned_of() {
+    let cloud = Cloud::specified(
+        r#"e: pravo.#Env & {name: "E", default: "1"}
+        a: #Thing & {name: "a", $lifecycle: replace_triggered_by: [e.value]}"#,
+    );
+    let plan = cloud.pravo("plan").succeeds();
+    plan.mentions("a: replace_triggered_by does nothing, as e is no resource");
+}

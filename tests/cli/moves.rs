@@ -164,3 +164,36 @@ fn a_type_that_the_provider_does_not_convert_is_refused() {
         .exits(1)
         .mentions("the type differs (random_integer -> random_pet)");
 }
+
+#[test]
+fn a_node_that_has_yet_to_move_is_protected_from_a_destroy() {
+    let cloud = Cloud::applied(r#"a: #Thing & {name: "a"}"#);
+    cloud.specify(r#"b: #Thing & {name: "a", $from: "a", $lifecycle: prevent_destroy: true}"#);
+    let refused = cloud.pravo("destroy --auto-approve").exits(1);
+    refused.mentions("prevent_destroy");
+    assert_recorded(&cloud, &["a"]);
+}
+
+#[test]
+fn a_destroy_waits_for_the_move_of_what_configures_a_provider() {
+    let source = |base: &str, from: &str| {
+        format!(
+            r#"{base}: #Thing & {{name: "base", {from}}}
+            $two: fault.#Provider & {{$path: "fault-provider", directory: "d-\({base}.id)"}}
+            x: $two.#Resource.fault_thing & {{name: "x"}}"#
+        )
+    };
+    let cloud = Cloud::applied(&source("old", ""));
+    cloud.specify(&source("new", "$from: \"old\""));
+    let refused = cloud.pravo("plan --destroy").exits(1);
+    refused.mentions("new: it configures $two, and moves from old; apply the move first");
+}
+
+#[test]
+fn a_group_can_move_under_its_old_address_and_then_shrink() {
+    let (x, y) = (r#"x: #Thing & {name: "x"}"#, r#"y: #Thing & {name: "y"}"#);
+    let cloud = Cloud::applied(&format!("site: {{{x}, {y}}}"));
+    let moved = |members: &str| format!("site: eu: {{$from: \"site\", {members}}}");
+    assert_eq!(cloud.change_to(&moved(&format!("{x}, {y}"))), [""; 0]);
+    assert_eq!(cloud.change_to(&moved(x)), ["delete y"]);
+}

@@ -250,3 +250,52 @@ fn remote_outputs_leave_out_the_sensitive_ones() {
         .exits(1)
         .mentions("other: there is no state at");
 }
+
+#[test]
+fn resources_that_a_variable_decides_on_are_kept() {
+    let variable = "e: pravo.#Env & {name: \"E\"}\n";
+    let site = "#Site: {on: bool | *false, if on {x: #Thing & {name: \"x\"}}}\n";
+    for set in [
+        "set: [Name=string]: #Thing & {name: Name}, set: (e.value): {}",
+        "set: #Site & {if e.value != \"\" {on: true}}",
+        "set: #Site & {x: on: true}[e.value]",
+        "set: {x?: #Thing & {name: \"x\"}, if e.value != \"\" {x: {}}}",
+    ] {
+        let mut cloud = Cloud::applied("set: x: #Thing & {name: \"x\"}");
+        cloud.set_variable("E", "x");
+        assert_eq!(
+            cloud.change_to(&format!("{variable}{site}{set}")),
+            [""; 0],
+            "{set}"
+        );
+        assert_recorded(&cloud, &["set.x"]);
+    }
+}
+
+#[test]
+fn a_default_does_not_hide_a_variable() {
+    let mut cloud = Cloud::specified(
+        r#"stage: pravo.#Env & {name: "STAGE", value: *"dev" | "prod"}
+        a: #Thing & {name: "a", value: stage.value}"#,
+    );
+    cloud.set_variable("STAGE", "prod");
+    apply(&cloud);
+    assert_eq!(cloud.thing("a-1")["value"], "prod");
+}
+
+#[test]
+fn a_renewal_that_fails_is_tried_again() {
+    let cloud = Cloud::specified(
+        r#"token: $fault.#Ephemeral.fault_token & {name: "t", renew_after_ms: 50}
+        b: #Thing & {name: "b", password: token.value}"#,
+    );
+    cloud.pravo("plan --out next.plan").succeeds();
+    cloud.write("cloud/journal", "");
+    cloud.inject("renew t", "fail");
+    let mut applying = cloud.spawn_held("apply next.plan", &["create b"], "");
+    applying.wait_for("it failed", |_| cloud.journalled("renew t failed") > 0);
+    cloud.inject("renew t", "");
+    applying.wait_for("it renewed", |_| cloud.journalled("renew t done") > 0);
+    cloud.release("create b");
+    applying.finish().succeeds();
+}

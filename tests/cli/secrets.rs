@@ -8,7 +8,7 @@ use pravo_harness::{Backend, Sandbox};
 
 use crate::cloud::Cloud;
 use crate::encryption::{RECIPIENTS, encrypt_for, set_identity};
-use crate::roots::json_values;
+use crate::roots::{PAIR, initialised, json_values};
 use crate::specs::{assert_settled, assert_state_lacks};
 
 /// Every secret starts with this, in one case or the other.
@@ -397,4 +397,53 @@ fn a_value_that_becomes_a_secret_takes_its_echoes_with_it() {
     assert_eq!(cloud.change_to(&source("root.secret")), [""; 0]);
     cloud.pravo("state show woven").succeeds().omits(MARK);
     assert_settled(&cloud);
+}
+
+#[test]
+fn a_secret_is_struck_out_of_a_warning_on_destruction_and_of_a_long_crash() {
+    let long = "x".repeat(500);
+    let cloud = Cloud::applied(&format!(
+        r#"a: #Thing & {{name: "a", secret: "zq9-{long}"}}"#
+    ));
+    cloud.inject("plan-delete a", "warn echo");
+    let plan = cloud.pravo("plan --destroy").succeeds();
+    plan.mentions("Injected warning").omits(MARK);
+    cloud.inject("delete a", "crash echo");
+    let destroy = cloud.pravo("destroy --auto-approve").exits(1);
+    destroy.mentions("injected crash").omits(MARK);
+}
+
+#[test]
+fn an_echo_is_masked_although_the_provider_was_given_normalised_text() {
+    let cloud = Cloud::applied(
+        r#"root: #Thing & {name: "root", secret: "zq9-cafe\u0301"}
+        woven: #Thing & {name: "woven", value: root.secret}"#,
+    );
+    cloud.pravo("state show woven").succeeds().omits(MARK);
+}
+
+#[test]
+fn an_import_id_that_is_a_password_is_neither_printed_nor_logged() {
+    let source = |more: &str| {
+        let head = PAIR.split("base:").next().unwrap();
+        format!("{head}pw: $random.#Resource.random_password & {{length: 12, {more}}}\n")
+    };
+    let sandbox = initialised(Backend::Directory, &source("$import: \"zq9-password\""));
+    sandbox.pravo("why pw").succeeds().omits(MARK);
+    sandbox.write_root(".", &source(""));
+    sandbox
+        .pravo("import pw zq9-password")
+        .succeeds()
+        .omits(MARK);
+    sandbox.pravo("state log").mentions("import pw").omits(MARK);
+}
+
+#[test]
+fn a_secret_does_not_become_an_address_through_a_pattern() {
+    let cloud = Cloud::specified(
+        r#"root: #Thing & {name: "root", secret: "zq9-secret"}
+        set: [string]: #Thing & {name: "inner"}
+        set: (root.secret): {}"#,
+    );
+    cloud.pravo("plan").exits(6).omits(MARK);
 }

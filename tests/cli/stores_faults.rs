@@ -290,3 +290,21 @@ fn a_bucket_that_demands_its_own_key() {
             || request.header("x-amz-server-side-encryption-aws-kms-key-id") != Some(KMS_KEY)
     });
 }
+
+#[test]
+fn a_plan_that_could_not_store_a_drift_has_the_hash_of_one_that_can() {
+    let (cloud, proxy) = behind_proxy(Backend::Minio, &[("db", "value: \"one\"")]);
+    cloud.pravo("apply --auto-approve").succeeds();
+    let thing = "cloud/things/db-1.json";
+    cloud.write(thing, cloud.read(thing).replace("one", "two"));
+    let refused = play(&proxy, Action::Fail(403, "AccessDenied"), |request| {
+        request.writes("")
+    });
+    let plan = crate::specs::json(&cloud, "plan --refresh=all");
+    assert!(refused() > 0);
+    proxy.clear_rule();
+    let hash = plan["hash"].as_str().unwrap();
+    cloud
+        .pravo(&format!("apply --refresh=all --check {hash}"))
+        .succeeds();
+}

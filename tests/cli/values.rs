@@ -111,3 +111,48 @@ fn a_plan_applies_in_another_directory_and_home() {
     assert_recorded(&planner, &["base", "port"]);
     assert_settled(&planner);
 }
+
+#[test]
+fn a_long_binary_fraction_applies() {
+    let cloud =
+        Cloud::applied(r#"a: #Thing & {name: "a", settings: size: 1000000000 / 1073741824}"#);
+    assert_settled(&cloud);
+}
+
+#[test]
+fn a_map_with_an_unknown_entry_keeps_its_order_from_plan_to_apply() {
+    let pet = "$random.#Resource.random_pet";
+    let head = PAIR.split("base:").next().unwrap();
+    let source = format!(
+        "{head}a: {pet}\nb: {pet} & {{keepers: {{z: \"1\", m: a.id}}}}\n\
+         each: [for key, _ in b.keepers {{{pet} & {{prefix: key}}}}]\n"
+    );
+    assert_settled(&roots::applied(Backend::Directory, &source));
+}
+
+#[test]
+fn a_value_too_deep_to_be_read_back_is_not_stored() {
+    let output = |depth: usize| format!("o: pravo.#Output & {{value: {}1}}", "a: ".repeat(depth));
+    let cloud = Cloud::specified(&output(130));
+    let refused = cloud.pravo("apply --auto-approve").exits(6);
+    refused.mentions("o.value: it is nested more than 100 levels deep");
+    cloud.specify(&output(99));
+    cloud
+        .pravo("plan --out deep.plan")
+        .exits(1)
+        .mentions("nested too deeply");
+    cloud.pravo("apply --auto-approve").succeeds();
+    assert_settled(&cloud);
+}
+
+#[test]
+fn copies_of_a_large_text_are_bounded() {
+    let cloud = Cloud::specified("");
+    cloud.specify_with_providers(
+        r#"import "list"
+        o: pravo.#Output & {value: list.Repeat(["a" * 10000000], 10000)}"#,
+    );
+    for command in ["plan", "eval -e o"] {
+        cloud.pravo(command).exits(6).mentions("too many steps");
+    }
+}

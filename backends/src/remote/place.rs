@@ -26,7 +26,7 @@ impl Place<'_> {
         let url = format!("{}://{}/{}", self.scheme, self.bucket, self.folder());
         let url = url.trim_end_matches('/');
         match self.endpoint {
-            Some(endpoint) => format!("{url} at {endpoint}"),
+            Some(endpoint) => format!("{url} at {}", without_credentials(endpoint)),
             None => url.to_owned(),
         }
     }
@@ -59,4 +59,29 @@ pub(crate) fn is_endpoint(text: &str) -> bool {
         && !text.contains(['?', '#'])
         && text.parse().is_ok_and(is_web)
         && reqwest::Url::parse(text).is_ok()
+}
+
+fn without_credentials(endpoint: &str) -> String {
+    let Some((scheme, rest)) = endpoint.split_once("://") else {
+        return endpoint.to_owned();
+    };
+    let authority = rest.split('/').next().unwrap_or(rest);
+    let host = authority.rfind('@').map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[host..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_in_the_endpoint_is_no_part_of_the_location() {
+        let place = Place {
+            scheme: "s3",
+            bucket: "b",
+            prefix: "",
+            endpoint: Some("http://me:hunter2@127.0.0.1:1/a@b"),
+        };
+        assert_eq!(place.location(), "s3://b at http://127.0.0.1:1/a@b");
+    }
 }

@@ -321,6 +321,16 @@ impl Engine {
         self.spend(size / limits::BYTES_PER_STEP, place)
     }
 
+    /// Pays for handing out the vertex's own value, which may be a large text that many share.
+    pub fn spend_on_copy(&mut self, vertex: VertexId, place: Place) -> Outcome<()> {
+        let size = match &self.vertices[vertex].scalar {
+            Some(Value::String(text)) => text.len(),
+            Some(Value::Bytes(bytes)) => bytes.len(),
+            _ => 0,
+        };
+        self.spend(1 + size / limits::BYTES_PER_STEP, place)
+    }
+
     pub(super) fn operate(
         &mut self,
         operator: Operator,

@@ -43,6 +43,7 @@ impl Engine {
         let body = self.vertices[vertex].body_mut();
         body.literals.push(Literal {
             code: code.clone(),
+            environment,
             group,
             anchor: context.anchor,
             standing: context.standing,

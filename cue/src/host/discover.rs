@@ -133,6 +133,11 @@ impl Engine {
         if reads.is_empty() {
             reads = self.list_reads(holder, &[self.vertices[holder].reads], &[]);
         }
+        // An optional field waits for the guard that may declare it.
+        let parent = self.vertices[vertex].parent;
+        if reads.is_empty() && parent.is_some() {
+            reads = self.list_reads(parent, &[self.vertices[parent].reads], &[]);
+        }
         let place = self.vertices[holder]
             .suspended()
             .first()

@@ -58,13 +58,8 @@ impl Engine {
             .conjuncts
             .first()
             .map_or(Place::NONE, |conjunct| conjunct.code.place);
-        let size = match &self.vertices[holder].scalar {
-            Some(Value::String(text)) => text.len(),
-            Some(Value::Bytes(bytes)) => bytes.len(),
-            _ => 0,
-        };
         let failure = self
-            .spend(1 + size / limits::BYTES_PER_STEP, place)
+            .spend_on_copy(holder, place)
             .err()
             .or_else(|| self.own_failure(holder));
         let target = &self.vertices[holder];

@@ -9,6 +9,7 @@ use crate::eval::{
     Cause, Conjunct, Demand, Effect, Engine, Failure, Flags, Reads, Vertex, VertexId,
 };
 use crate::labels::Label;
+use crate::source::Place;
 use crate::syntax::ast::Presence;
 use crate::value::{Kind, Value};
 use crate::{Address, Errors, Input, Inputs, NodeId, Shape, limits};
@@ -268,8 +269,10 @@ impl Engine {
         self.reads = Reads::NONE;
         let holder = self.default_of(vertex);
         let sets = [self.reads, self.vertices[holder].reads];
+        let paid = self.spend_on_copy(holder, Place::NONE);
         let target = &self.vertices[holder];
         let shape = match (target.failure.clone(), &target.scalar) {
+            _ if paid.is_err() => Shape::Unset,
             (Some(failure), _) if failure.is_unknown() => {
                 return self.unknown_input(vertex, vertex, survey);
             }

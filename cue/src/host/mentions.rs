@@ -7,7 +7,9 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::compile::ir::{Code, Form, Member};
-use crate::eval::{Conjunct, Context, Effect, Engine, Flags, ReadSet, Reads, VertexId};
+use crate::eval::{
+    Conjunct, Context, Effect, Engine, EnvironmentId, Flags, ReadSet, Reads, VertexId,
+};
 use crate::labels::Label;
 use crate::value::Value;
 use crate::{NodeId, Read, limits};
@@ -145,6 +147,8 @@ impl Engine {
     pub(super) fn prospect(&mut self, vertex: VertexId, others: &[VertexId]) -> Prospect {
         self.walk(vertex, |walk| {
             walk.suspended(vertex, true);
+            walk.templates(vertex);
+            walk.reopened_guards(vertex);
             others.iter().for_each(|other| walk.vertex(*other, true));
             if walk.uses_variable {
                 walk.drain();
@@ -152,6 +156,13 @@ impl Engine {
             }
             std::mem::take(&mut walk.prospect)
         })
+    }
+}
+
+fn within(environment: EnvironmentId) -> Context {
+    Context {
+        environment,
+        ..Context::default()
     }
 }
 
@@ -166,14 +177,9 @@ impl Walk<'_> {
                 ReadSet::Empty => {}
                 _ if !self.seen_sets.insert(set) => {}
                 ReadSet::Union(left, right) => self.pending.extend([left, right]),
-                ReadSet::Mentions(code, environment) => self.code(
-                    &code,
-                    Context {
-                        environment,
-                        ..Context::default()
-                    },
-                    false,
-                ),
+                ReadSet::Mentions(code, environment) => {
+                    self.code(&code, within(environment), false)
+                }
             }
         }
     }
@@ -190,15 +196,45 @@ impl Walk<'_> {
     fn suspended(&mut self, vertex: VertexId, is_value: bool) {
         for Conjunct { code, context } in self.engine.vertices[vertex].suspended().to_vec() {
             self.pending.push(context.reads);
-            self.code(
-                &code,
-                Context {
-                    environment: context.environment,
-                    ..Context::default()
-                },
-                is_value,
-            );
+            self.code(&code, within(context.environment), is_value);
         }
+    }
+
+    /// What any field or element that the vertex gains will be.
+    fn templates(&mut self, vertex: VertexId) {
+        let target = &self.engine.vertices[vertex];
+        let patterns = target.patterns().iter().map(|pattern| &pattern.conjunct);
+        let tails = target.tails().iter().map(|(_, tail)| tail);
+        let is_blind = self.prospect.is_blind;
+        for Conjunct { code, context } in patterns.chain(tails).cloned().collect::<Vec<_>>() {
+            self.code(&code, within(context.environment), true);
+        }
+        // A template may refer to fields that only its instances have.
+        self.prospect.is_blind = is_blind;
+    }
+
+    /// The comprehensions that ran on a default, which an unknown has since put in doubt.
+    fn reopened_guards(&mut self, vertex: VertexId) {
+        let literals = self.engine.vertices[vertex].literals().iter();
+        let literals: Vec<_> = literals.map(|l| (l.code.clone(), l.environment)).collect();
+        let is_blind = self.prospect.is_blind;
+        for (code, environment) in literals {
+            let Form::Struct(literal) = &code.form else {
+                continue;
+            };
+            for member in &literal.members {
+                if let Member::Other(inner) = member
+                    && let Form::Comprehension { clauses, body } = &inner.form
+                {
+                    let instances = self.engine.possible_instances(clauses, within(environment));
+                    self.collect();
+                    for open in instances.iter().filter(|i| i.effect == Effect::Possible) {
+                        self.code(body, within(open.environment), true);
+                    }
+                }
+            }
+        }
+        self.prospect.is_blind = is_blind;
     }
 
     /// `is_value` says that the vertex could become part of the value, and is not just an operand.

@@ -140,10 +140,10 @@ impl Printer<'_> {
     }
 
     fn value(&mut self, vertex: VertexId, depth: usize) -> String {
-        if self.engine.spend(1, Place::NONE).is_err() {
+        let holder = self.engine.default_of(vertex);
+        if self.engine.spend_on_copy(holder, Place::NONE).is_err() {
             return String::new();
         }
-        let holder = self.engine.default_of(vertex);
         let target = &self.engine.vertices[holder];
         if target.failure.is_some() && !self.is_struct(holder) {
             let conjuncts = self.engine.vertices[vertex].conjuncts.to_vec();

@@ -33,6 +33,10 @@ impl Engine {
                     .allocate(text.len(), Place::NONE)
                     .map(|()| Tree::Scalar(Value::String(text)));
             }
+            Value::Bytes(bytes) => {
+                self.allocate(bytes.len(), Place::NONE)?;
+                return Ok(Tree::Scalar(Value::Bytes(bytes)));
+            }
             scalar => return Ok(Tree::Scalar(scalar)),
         };
         self.enter_data(holder)?;

@@ -20,6 +20,8 @@ pub use refresh::{import, move_object, refresh, upgrade};
 
 use crate::{AttributePath, Diagnostic, Error};
 
+const INVALID_PLAN: &str = "Provider produced an invalid plan";
+
 /// One breach of the protocol for each path.
 fn breaches(summary: &str, detail: &str, paths: Vec<AttributePath>) -> Vec<Diagnostic> {
     paths

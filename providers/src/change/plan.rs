@@ -4,13 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::proposed::proposed_state;
 use super::valid::plan_breaches;
-use super::{IgnoreChanges, breach, breaches, ensure_none, tolerate};
+use super::{INVALID_PLAN, IgnoreChanges, breach, breaches, ensure_none, tolerate};
 use crate::{
     Answer, AttributePath, Diagnostic, Error, Family, Object, PlanRequest, PlanResponse, Provider,
     Reply, Schema, Value,
 };
-
-pub(super) const INVALID_PLAN: &str = "Provider produced an invalid plan";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

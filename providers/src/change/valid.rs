@@ -1,6 +1,6 @@
 //! Whether a provider's plan respects the configuration.
 
-use super::plan::INVALID_PLAN;
+use super::INVALID_PLAN;
 use crate::{Attribute, AttributePath, Block, Diagnostic, Nested, Nesting, Shape, Step, Value};
 
 /// A planned value must be the configured or the prior one, unless it is computed and not set.

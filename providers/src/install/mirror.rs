@@ -25,7 +25,11 @@ pub(super) fn candidates(
         for host in source.mirrored_hosts() {
             let directory = mirror.join(source.directory_under(host));
             let entries = match fs::read_dir(&directory) {
-                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+                {
+                    continue;
+                }
                 entries => entries.at(&directory)?,
             };
             let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();

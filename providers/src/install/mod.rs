@@ -100,8 +100,23 @@ impl Installer {
     ) -> Result<Installed, InstallError> {
         let installed = match locked.filter(|locked| constraints.allows(&locked.version)) {
             Some(locked) => self.install_version(source, locked, None).await,
-            None => self.install_newest(source, constraints).await,
+            None => self.install_newest(source, constraints, None).await,
         };
+        installed.map_err(|problem| InstallError::new(source, problem))
+    }
+
+    /// Installs the newest version that the constraints allow. Where no server answers, a cache
+    /// will do only if that is no step back from `locked`.
+    pub async fn upgrade(
+        &self,
+        source: &Source,
+        constraints: &Constraints,
+        locked: Option<&Locked>,
+    ) -> Result<Installed, InstallError> {
+        let least = locked
+            .map(|locked| &locked.version)
+            .filter(|version| constraints.allows(version));
+        let installed = self.install_newest(source, constraints, least).await;
         installed.map_err(|problem| InstallError::new(source, problem))
     }
 
@@ -141,6 +156,7 @@ impl Installer {
         &self,
         source: &Source,
         constraints: &Constraints,
+        least_from_cache: Option<&Version>,
     ) -> Result<Installed, Problem> {
         let newest = |versions: &[Version]| {
             versions
@@ -181,7 +197,9 @@ impl Installer {
             ) => {
                 let mut caches = self.cache_dirs.clone();
                 caches.push(self.home.join("providers"));
-                let Some(version) = newest(&mirror::versions(&caches, source)?) else {
+                let cached = newest(&mirror::versions(&caches, source)?);
+                let Some(version) = cached.filter(|version| Some(version) >= least_from_cache)
+                else {
                     return Err(problem);
                 };
                 let warning = format!("taken from a cache, because {problem}");
@@ -260,7 +278,7 @@ impl Installer {
         }
 
         let places = [self.plugin_dirs.as_slice(), &self.cache_dirs].concat();
-        let mut mismatch = None;
+        let mut refusal = None;
         for Candidate { version, path } in mirror::candidates(&places, source, &platform)? {
             if version != wanted.version {
                 continue;
@@ -276,7 +294,11 @@ impl Installer {
                 Ok((receipt, false)) => {
                     return finish(receipt, Origin::AlreadyInstalled, &published);
                 }
-                Err(problem @ Problem::Mismatch { .. }) => mismatch = mismatch.or(Some(problem)),
+                Err(
+                    problem @ (Problem::Mismatch { .. }
+                    | Problem::NoBinary { .. }
+                    | Problem::Archive { .. }),
+                ) => refusal = refusal.or(Some(problem)),
                 Err(problem) => return Err(problem),
             }
         }
@@ -287,7 +309,7 @@ impl Installer {
                 places: describe(&places),
                 available,
             };
-            return Err(mismatch.unwrap_or(absent));
+            return Err(refusal.unwrap_or(absent));
         }
 
         let release = match release {

@@ -264,7 +264,10 @@ impl Provider for Plugin {
             value: mut errors,
             warnings,
         } = split(response.diagnostics);
-        let value = decode(&schema.block, response.state)?;
+        let value = decode(&schema.block, response.state).map_err(|error| match error {
+            Error::Contract(found) => Error::Contract([errors.clone(), found].concat()),
+            other => other,
+        })?;
         // A faulty identity must not cost the state that came with it.
         let identity = decode_identity(schema, response.identity).unwrap_or_else(|error| {
             errors.push(Diagnostic::new(

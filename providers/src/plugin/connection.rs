@@ -9,6 +9,7 @@ use std::time::Duration;
 use hyper_util::rt::TokioIo;
 use prost::Message;
 use tokio::net::UnixStream;
+use tokio::runtime::Handle;
 use tonic::client::Grpc;
 use tonic::codegen::http::uri::PathAndQuery;
 use tonic::transport::{Channel, Endpoint};
@@ -97,16 +98,30 @@ impl Handshake {
         })
     }
 
-    pub(super) async fn connect(&self) -> Result<Channel, String> {
-        let socket = self.socket.clone();
+    pub(super) async fn connect(&self, runtime: Handle) -> Result<Channel, String> {
+        let (socket, driver) = (self.socket.clone(), runtime.clone());
         let connector = tower::service_fn(move |_| {
-            let socket = socket.clone();
-            async move { UnixStream::connect(socket).await.map(TokioIo::new) }
+            let (socket, driver) = (socket.clone(), driver.clone());
+            async move {
+                let stream = UnixStream::connect(socket).await?.into_std()?;
+                let _entered = driver.enter();
+                UnixStream::from_std(stream).map(TokioIo::new)
+            }
         });
         let connected = Endpoint::from_static("http://localhost")
+            .executor(On(runtime))
             .connect_with_connector(connector)
             .await;
         connected.map_err(|error| format!("cannot connect to {}: {error}", self.socket.display()))
+    }
+}
+
+/// Runs a channel's tasks on one runtime.
+struct On(Handle);
+
+impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for On {
+    fn execute(&self, task: F) {
+        self.0.spawn(task);
     }
 }
 

@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::runtime::Handle;
+
 pub use process::kill_all;
 
 use crate::error::LastOutput;
@@ -70,6 +72,15 @@ pub async fn launch(
     binary: &Path,
     options: LaunchOptions,
 ) -> Result<Arc<dyn Provider>, LaunchError> {
+    launch_on(Handle::current(), binary, options).await
+}
+
+/// The same, with the connection driven by `runtime`.
+pub async fn launch_on(
+    runtime: Handle,
+    binary: &Path,
+    options: LaunchOptions,
+) -> Result<Arc<dyn Provider>, LaunchError> {
     let name = options.name_or(binary);
     let spawned = Process::spawn(binary, &name, &options).await;
     let (process, first_line) = spawned.map_err(|error| LaunchError::Spawn {
@@ -85,7 +96,7 @@ pub async fn launch(
             }));
         };
         let handshake = Handshake::parse(&line)?;
-        Ok((handshake.protocol, handshake.connect().await?))
+        Ok((handshake.protocol, handshake.connect(runtime).await?))
     };
     let connected = tokio::time::timeout(START_TIMEOUT, connect).await;
     let (protocol, channel) = connected

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+/// Each is kept whole: a secret that was cut short could not be struck out.
 const KEPT_LINES: usize = 20;
-const KEPT_LINE_LENGTH: usize = 400;
 /// Longer lines are cut into pieces, so that memory stays bounded.
 const LONGEST_LINE: u64 = 64 * 1024;
 
@@ -47,7 +47,7 @@ impl Output {
             }
             tail.pop_front();
         }
-        tail.push_back(line.chars().take(KEPT_LINE_LENGTH).collect());
+        tail.push_back(line.to_owned());
     }
 
     pub(super) fn last_lines(&self) -> Vec<String> {

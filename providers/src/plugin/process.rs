@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 use std::{env, io, thread};
 
+use backon::{BlockingRetryable, ConstantBuilder};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use tokio::sync::{oneshot, watch};
@@ -306,13 +307,12 @@ fn die_with_parent(command: &mut Command) {
 /// A binary that was just installed stays busy while a child of another thread, forked during the
 /// copy, has yet to exec.
 fn spawn_when_not_busy(command: &mut Command) -> io::Result<Child> {
-    for _ in 0..50 {
-        match command.spawn() {
-            Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => {
-                thread::sleep(Duration::from_millis(20))
-            }
-            other => return other,
-        }
-    }
-    command.spawn()
+    let patience = ConstantBuilder::new()
+        .with_delay(Duration::from_millis(20))
+        .with_max_times(50);
+    (|| command.spawn())
+        .retry(patience)
+        .sleep(thread::sleep)
+        .when(|error| error.kind() == io::ErrorKind::ExecutableFileBusy)
+        .call()
 }

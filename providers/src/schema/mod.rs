@@ -1,6 +1,5 @@
 //! What a provider says about its types.
 
-mod cache;
 mod conform;
 mod encoding;
 mod marks;
@@ -8,8 +7,6 @@ mod marks;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-
-pub use cache::{CacheError, CachedSchema, SchemaCache};
 
 use crate::Type;
 

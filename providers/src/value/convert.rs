@@ -22,14 +22,13 @@ impl Type {
                 }
             },
             (_, Value::Dynamic(_, value)) => self.conform(*value),
-            (Self::Bool, value @ Value::Bool(_)) | (Self::Number, value @ Value::Number(_)) => {
-                Ok(value)
-            }
+            (Self::Bool, value @ Value::Bool(_)) => Ok(value),
+            (Self::Number, Value::Number(number)) => Ok(Value::Number(number.as_it_returns())),
             (Self::String, Value::String(text)) => Ok(Value::String(normalize(text))),
             (Self::String, Value::Number(number)) => Ok(number.to_string().into()),
             (Self::String, Value::Bool(value)) => Ok(value.to_string().into()),
             (Self::Number, Value::String(text)) => parse_number(&text)
-                .map(Value::Number)
+                .map(|number| Value::Number(number.as_it_returns()))
                 .map_err(|_| ValueError::expected(self, "a string")),
             (Self::Bool, Value::String(text)) => text
                 .parse()
@@ -213,7 +212,8 @@ fn unify(left: Type, right: Type) -> Option<Type> {
 }
 
 /// Providers compare strings in Unicode's composed form.
-pub(crate) fn normalize(text: String) -> String {
+/// The text as a provider is given it.
+pub fn normalize(text: String) -> String {
     if text.is_ascii() || is_nfc(&text) {
         text
     } else {

@@ -10,7 +10,7 @@ mod types;
 
 use std::collections::BTreeMap;
 
-pub(crate) use convert::normalize;
+pub use convert::normalize;
 pub use number::{Number, NumberError};
 pub use path::{AttributePath, PathError, Step};
 pub use types::Type;
@@ -157,7 +157,7 @@ impl Value {
     }
 
     /// The elements of a list or the entries of a map.
-    pub(crate) fn children(&self) -> impl Iterator<Item = (Step, &Self)> {
+    pub fn children(&self) -> impl Iterator<Item = (Step, &Self)> {
         let items = self.as_list().into_iter().flatten().enumerate();
         let entries = self.as_map().into_iter().flatten();
         items

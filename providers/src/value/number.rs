@@ -57,6 +57,14 @@ impl Number {
         exact.then_some(float)
     }
 
+    /// A number that travels as a float comes back as that float's shortest decimal.
+    pub(crate) fn as_it_returns(&self) -> Self {
+        let float = self
+            .as_exact_f64()
+            .and_then(|float| Self::from_f64(float).ok());
+        float.unwrap_or_else(|| self.clone())
+    }
+
     /// Orders numbers of one sign by size.
     fn magnitude(&self) -> (usize, &str) {
         let digits = self.0.trim_start_matches('-');

@@ -30,7 +30,7 @@ pub fn validate(context: &Context, tags: &Tags) -> Outcome {
     .map(|k| graph.count(k));
     let providers = graph.instances().count();
     for pending in &graph.pending {
-        let (addr, values) = (&pending.addr, pending.values.join(", "));
+        let (addr, values) = (pending.name(), pending.values.join(", "));
         context.ui.warn(&format!(
             "what {addr} holds depends on {values}, so it was not checked"
         ));

@@ -8,6 +8,7 @@ use crate::adopt::import_object;
 use crate::cli::args::Import;
 use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
+use crate::redaction::scrub;
 
 pub async fn import(context: &Context, args: &Import) -> Outcome {
     let addr: Address = args.addr.parse().map_err(CliError::other)?;
@@ -18,6 +19,7 @@ pub async fn import(context: &Context, args: &Import) -> Outcome {
     let imported = import_object(&runtime, &state, &addr, id, &context.origin).await;
     runtime.shut_down().await;
     imported?;
+    let id = &scrub(id);
     if context.ui.json {
         context.ui.print_json(&json!({"addr": addr, "id": id}));
     }

@@ -82,8 +82,11 @@ fn answer(addr: String, plan: &Plan, explanations: &Explanations, graph: &Graph)
         let reason = format!("its record moves to {}", change.addr);
         ("move", vec![reason], Vec::new())
     } else if let Some(output) = plan.outputs.get(&addr) {
-        let reason = "removed from the specification: the state still records it";
-        (output.action.name(), vec![reason.to_owned()], Vec::new())
+        (
+            output.action.name(),
+            vec![plan::REMOVED.to_owned()],
+            Vec::new(),
+        )
     } else {
         ("", Vec::new(), Vec::new())
     };

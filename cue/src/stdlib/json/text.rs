@@ -9,7 +9,7 @@ use crate::value::Value;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum JsonError {
-    #[error("json: invalid JSON")]
+    #[error("json: invalid JSON: {0}")]
     Syntax(#[from] serde_json::Error),
     #[error("json: a number has more than {} digits", limits::NUMBER_DIGITS)]
     Number,

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Capabilities, Family, Function, ProviderSchema, Schema};
+use crate::schema::{Block, Capabilities, Family, Function, ProviderSchema, Schema};
 use crate::{Error, Executable, LaunchError, LaunchOptions, launch};
 
 /// Part of each file's name, so that versions of pravo that disagree do not meet.
