@@ -12,6 +12,18 @@ pub struct Position {
     pub column: u32,
 }
 
+impl Position {
+    /// The position that follows the bytes `before`, in a text that is not part of a program.
+    pub(crate) fn after(file: &str, before: &[u8]) -> Self {
+        let start = memchr::memrchr(b'\n', before).map_or(0, |end| end + 1);
+        Self {
+            file: file.to_owned(),
+            line: memchr::memchr_iter(b'\n', before).count() as u32 + 1,
+            column: (before.len() - start) as u32 + 1,
+        }
+    }
+}
+
 impl fmt::Display for Position {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}:{}:{}", self.file, self.line, self.column)

@@ -4,6 +4,7 @@
 //! [`Program`] loads and compiles a package. [`Evaluator`] evaluates it on demand.
 
 mod address;
+mod arena;
 mod columns;
 mod compile;
 mod error;

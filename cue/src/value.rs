@@ -4,11 +4,16 @@ use std::fmt;
 use std::ops::{BitAnd, BitOr};
 use std::rc::Rc;
 
-use crate::eval::VertexId;
+use crate::arena::id;
 use crate::number::Number;
 use crate::source::Place;
 use crate::stdlib::Function;
 use crate::syntax::ast::Operator;
+
+id!(
+    /// A field, a list element or an intermediate value of one evaluation.
+    VertexId
+);
 
 /// A set of basic types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,17 +174,20 @@ impl Value {
     }
 }
 
+/// Implements `From` for a type, once for each source.
 macro_rules! convert {
-    ($($source:ty => $make:expr),* $(,)?) => {$(
-        impl From<$source> for Value {
+    ($target:ty: $($source:ty => $make:expr),* $(,)?) => {$(
+        impl From<$source> for $target {
             fn from(value: $source) -> Self {
                 $make(value)
             }
         }
     )*};
 }
+pub(crate) use convert;
 
 convert! {
+    Value:
     bool => Self::Bool,
     Number => Self::Number,
     i64 => |value| Self::Number(Number::integer(value)),

@@ -291,12 +291,12 @@ impl Compiler<'_> {
         let Some((clause, rest)) = clauses.split_first() else {
             return self.expression(body);
         };
-        let bindings = match &clause.kind {
-            ast::ClauseKind::If(condition) => {
+        let bindings = match clause {
+            ast::Clause::If(condition) => {
                 out.push(Clause::If(self.expression(condition)));
                 return crate::limits::with_stack(|| self.clauses(rest, body, out));
             }
-            ast::ClauseKind::For { key, value, source } => {
+            ast::Clause::For { key, value, source } => {
                 out.push(Clause::For(self.expression(source)));
                 let names = key
                     .map(|key| (key, Meaning::Key))
@@ -307,7 +307,7 @@ impl Compiler<'_> {
                     .map(|(name, meaning)| self.binding(name, meaning))
                     .collect()
             }
-            ast::ClauseKind::Let { name, value } => {
+            ast::Clause::Let { name, value } => {
                 out.push(Clause::Let(self.expression(value)));
                 vec![self.binding(*name, Meaning::Variable)]
             }

@@ -14,7 +14,7 @@ use crate::syntax::{self, literal};
 use crate::value::{Constraint, Rule, Value};
 use crate::{limits, stdlib, suggest};
 
-type Link = (Operator, u32, Expression);
+type Link = (Operator, Expression);
 
 impl Compiler<'_> {
     pub(super) fn expression(&mut self, expression: &Expression) -> Code {
@@ -287,7 +287,7 @@ impl Compiler<'_> {
     }
 
     fn binary(&mut self, first: &Expression, rest: &[Link]) -> Form {
-        let operands = std::iter::once(first).chain(rest.iter().map(|(_, _, operand)| operand));
+        let operands = std::iter::once(first).chain(rest.iter().map(|(_, operand)| operand));
         match rest.first().map(|(operator, ..)| *operator) {
             Some(Operator::Unify) => {
                 Form::Conjunction(operands.map(|operand| self.expression(operand)).collect())
@@ -328,7 +328,7 @@ impl Compiler<'_> {
     fn operations(&mut self, first: &Expression, rest: &[Link]) -> Form {
         let mut left = self.expression(first);
         let mut links = Vec::with_capacity(rest.len());
-        for (operator, _, operand) in rest {
+        for (operator, operand) in rest {
             let right = self.expression(operand);
             let compares =
                 matches!(operator, Operator::Equal | Operator::NotEqual) && links.is_empty();

@@ -6,11 +6,10 @@ use std::rc::Rc;
 use super::scope::Scope;
 use super::unit::Unit;
 use crate::Errors;
-use crate::eval::VertexId;
 use crate::labels::Label;
 use crate::source::Place;
 use crate::syntax::ast::{Operator, Presence, Span};
-use crate::value::Value;
+use crate::value::{Value, VertexId};
 
 pub(crate) type Code = Rc<Expression>;
 

@@ -5,6 +5,7 @@ mod expressions;
 pub(crate) mod ir;
 mod predeclared;
 mod scope;
+mod tags;
 pub(crate) mod unit;
 
 use std::cell::RefCell;
@@ -12,11 +13,11 @@ use std::rc::Rc;
 
 use self::ir::{Code, Deferred, Expression, Form};
 use self::scope::Scope;
+pub(crate) use self::tags::Tags;
 use self::unit::Unit;
 use crate::Errors;
 use crate::error::Diagnostic;
 use crate::labels::{Label, Labels};
-use crate::load::Tags;
 use crate::source::Sources;
 use crate::syntax::{self, ast};
 

@@ -9,7 +9,7 @@ use super::vertex::{Reads, VertexId};
 use crate::compile::ir::Code;
 use crate::labels::Label;
 use crate::source::Place;
-use crate::value::{Kind, Value};
+use crate::value::{Kind, Value, convert};
 
 pub(crate) type Outcome<T> = Result<T, Rc<Failure>>;
 
@@ -72,17 +72,8 @@ pub(crate) enum Part {
     Kind(Kind),
 }
 
-macro_rules! convert {
-    ($($source:ty => $make:expr),* $(,)?) => {$(
-        impl From<$source> for Part {
-            fn from(value: $source) -> Self {
-                $make(value)
-            }
-        }
-    )*};
-}
-
 convert! {
+    Part:
     &'static str => |text| Self::Text(Cow::Borrowed(text)),
     String => |text| Self::Text(Cow::Owned(text)),
     usize => |count: usize| Self::Text(Cow::Owned(count.to_string())),

@@ -1,6 +1,5 @@
 //! The evaluator. `README.md` describes its model.
 
-mod arena;
 pub(crate) mod builtins;
 mod calls;
 mod check;
@@ -28,7 +27,6 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use self::arena::Arena;
 pub(crate) use self::check::Demand;
 use self::closedness::Group;
 use self::expand::Frame;
@@ -40,6 +38,7 @@ pub(crate) use self::vertex::{
     Conjunct, Context, Effect, EnvironmentId, Flags, Reads, TrailId, Vertex, VertexId,
 };
 use self::vertex::{Edge, Environment};
+use crate::arena::Arena;
 use crate::compile::ir::{Code, Form};
 use crate::labels::{Label, Labels};
 use crate::source::Place;

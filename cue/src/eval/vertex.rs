@@ -5,30 +5,21 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::arena::Arena;
 use super::failure::Failure;
 use super::order::Standing;
 use crate::NodeId;
+use crate::arena::{Arena, id};
 use crate::compile::ir::Code;
 use crate::labels::Label;
 use crate::source::Place;
 use crate::syntax::ast::Presence;
+pub(crate) use crate::value::VertexId;
 use crate::value::{Constraint, Kind, Value};
 
-/// Declares a typed index into an arena.
+/// Ties an index to the records that it points to.
 macro_rules! index {
-    ($(#[$doc:meta])* $name:ident => $target:ty) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        pub(crate) struct $name(u32);
-
+    ($name:ident => $target:ty) => {
         impl $name {
-            pub const NONE: Self = Self(0);
-
-            pub fn is_some(self) -> bool {
-                self != Self::NONE
-            }
-
             #[inline]
             pub fn push(arena: &mut Arena<$target>, entry: $target) -> Self {
                 Self(arena.push(entry))
@@ -53,15 +44,21 @@ macro_rules! index {
     };
 }
 
+id!(EnvironmentId);
+id!(GroupId);
+id!(TrailId);
+id!(EdgeId);
+id!(
+    /// A set of reads; none is the empty set.
+    Reads
+);
+
 index!(VertexId => Vertex);
 index!(EnvironmentId => Environment);
 index!(GroupId => super::closedness::Group);
 index!(TrailId => super::references::Trail);
 index!(EdgeId => Edge);
-index!(
-    /// A set of reads; none is the empty set.
-    Reads => super::reads::ReadSet
-);
+index!(Reads => super::reads::ReadSet);
 
 /// One instance of a scope.
 #[derive(Clone, Copy, Default)]

@@ -4,8 +4,8 @@ use super::writer::{Break, Space, Writer};
 use crate::limits;
 use crate::syntax::SyntaxError;
 use crate::syntax::ast::{
-    Clause, ClauseKind, Declaration, DeclarationKind, Expression, ExpressionKind, Field, File,
-    ImportGroup, Label, LabelKind, Presence, Span,
+    Clause, Declaration, DeclarationKind, Expression, ExpressionKind, Field, File, ImportGroup,
+    Label, LabelKind, Presence, Span,
 };
 use crate::syntax::literal::unquote;
 
@@ -215,8 +215,8 @@ impl Writer<'_> {
     }
 
     fn clause(&mut self, clause: &Clause) -> Written {
-        let operand = match &clause.kind {
-            ClauseKind::For { key, value, source } => {
+        let operand = match clause {
+            Clause::For { key, value, source } => {
                 self.symbol("for");
                 self.open_group();
                 if let Some(key) = key {
@@ -231,12 +231,12 @@ impl Writer<'_> {
                 self.symbol("in");
                 source
             }
-            ClauseKind::If(condition) => {
+            Clause::If(condition) => {
                 self.symbol("if");
                 self.open_group();
                 condition
             }
-            ClauseKind::Let { name, value } => {
+            Clause::Let { name, value } => {
                 self.binding(*name);
                 self.open_group();
                 value

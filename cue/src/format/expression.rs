@@ -187,12 +187,12 @@ impl Writer<'_> {
     fn binary(
         &mut self,
         first: &Expression,
-        rest: &[(Operator, u32, Expression)],
+        rest: &[(Operator, Expression)],
         depth: usize,
     ) -> Written {
         self.nested(first, depth + 1)?;
         let mut spaced = depth == 1;
-        for (operator, _, operand) in rest {
+        for (operator, operand) in rest {
             spaced |= operator.precedence() < Operator::Add.precedence()
                 || would_merge(*operator, operand);
             let is_word = matches!(operator, Operator::Word(_));

@@ -59,11 +59,5 @@ fn lay_out(source: &str) -> Result<Formatted, SyntaxError> {
 
 fn locate(file_name: &str, source: &str, error: SyntaxError) -> Errors {
     let before = &source.as_bytes()[..source.len().min(error.offset as usize)];
-    let lines = before.split(|&byte| byte == b'\n');
-    let position = Position {
-        file: file_name.to_owned(),
-        line: lines.clone().count() as u32,
-        column: lines.rev().map(<[u8]>::len).next().unwrap_or(0) as u32 + 1,
-    };
-    Errors::single(error.message, Some(position))
+    Errors::single(error.message, Some(Position::after(file_name, before)))
 }

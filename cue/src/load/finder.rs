@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::tags::Tags;
 use super::tree::{self, Tree, join};
+use crate::compile::Tags;
 use crate::source::{Source, Sources};
 use crate::syntax::ast::{self, DeclarationKind, ExpressionKind};
 use crate::syntax::{self, Depth, literal};
@@ -100,11 +100,11 @@ impl<'a> Finder<'a> {
         options: &'a LoadOptions,
     ) -> Result<Self, Errors> {
         let path_in_module = tree.path_in_module();
-        let (tags, exclude) = (Tags::new(options), &options.exclude[..]);
+        let tags = Tags::new(options.tags.clone(), options.vars.clone());
         let mut finder = Self {
             tree,
             sources,
-            exclude,
+            exclude: &options.exclude,
             path_in_module,
             module: None,
             tags,

@@ -2,7 +2,6 @@
 
 mod finder;
 mod scan;
-mod tags;
 mod tree;
 
 use std::cell::Cell;
@@ -14,7 +13,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::finder::{Finder, ImportPath, Parsed};
 pub use self::scan::{Import, Scan, Use, scan};
-pub(crate) use self::tags::Tags;
 use self::tree::Tree;
 pub use self::tree::{decode, module_root};
 use crate::compile::Tables;

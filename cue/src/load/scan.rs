@@ -8,7 +8,7 @@ use super::finder::{Finder, ImportPath, Parsed};
 use super::tree::Tree;
 use crate::source::{Source, Sources};
 use crate::syntax::ast::{
-    ClauseKind, Declaration, DeclarationKind, Expression, ExpressionKind, LabelKind, Operator,
+    Clause, Declaration, DeclarationKind, Expression, ExpressionKind, LabelKind, Operator,
 };
 use crate::syntax::literal;
 use crate::{Errors, LoadOptions, Position, limits};
@@ -121,9 +121,9 @@ impl Walk {
                 }
                 DeclarationKind::Comprehension { clauses, body } => {
                     for clause in clauses {
-                        let (ClauseKind::For { source: inner, .. }
-                        | ClauseKind::If(inner)
-                        | ClauseKind::Let { value: inner, .. }) = &clause.kind;
+                        let (Clause::For { source: inner, .. }
+                        | Clause::If(inner)
+                        | Clause::Let { value: inner, .. }) = clause;
                         self.unrelated(file, inner);
                     }
                     self.expression(file, body, value);
@@ -172,7 +172,7 @@ impl Walk {
             ExpressionKind::Binary { first, rest } => {
                 let unifies = matches!(rest.first(), Some((Operator::Unify, ..)));
                 for operand in
-                    std::iter::once(&**first).chain(rest.iter().map(|(_, _, operand)| operand))
+                    std::iter::once(&**first).chain(rest.iter().map(|(_, operand)| operand))
                 {
                     if unifies {
                         self.expression(file, operand, value)

@@ -126,21 +126,7 @@ impl Tree<'_> {
 /// Checks that the bytes of a file are UTF-8 of a tolerable size.
 pub fn decode(name: &str, bytes: Vec<u8>) -> Result<String, Errors> {
     let refuse = |message: &str, before: &[u8]| {
-        let line = before.iter().filter(|&&byte| byte == b'\n').count() as u32 + 1;
-        let column = before
-            .iter()
-            .rev()
-            .take_while(|&&byte| byte != b'\n')
-            .count() as u32
-            + 1;
-        Errors::single(
-            message,
-            Some(crate::Position {
-                file: name.to_owned(),
-                line,
-                column,
-            }),
-        )
+        Errors::single(message, Some(crate::Position::after(name, before)))
     };
     if bytes.len() > limits::FILE_SIZE {
         return Err(refuse(

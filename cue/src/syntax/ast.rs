@@ -114,12 +114,7 @@ pub(crate) enum Presence {
 }
 
 #[derive(Debug)]
-pub(crate) struct Clause {
-    pub kind: ClauseKind,
-}
-
-#[derive(Debug)]
-pub(crate) enum ClauseKind {
+pub(crate) enum Clause {
     For {
         key: Option<Span>,
         value: Span,
@@ -182,7 +177,7 @@ pub(crate) enum ExpressionKind {
     /// The chain is flat so that a long one does not nest.
     Binary {
         first: Box<Expression>,
-        rest: Vec<(Operator, u32, Expression)>,
+        rest: Vec<(Operator, Expression)>,
     },
     /// `X=value`, as the value of a field.
     Alias {

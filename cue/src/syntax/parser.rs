@@ -2,8 +2,8 @@
 
 use super::SyntaxError;
 use super::ast::{
-    Clause, ClauseKind, Declaration, DeclarationKind, Expression, ExpressionKind, Field, File,
-    Import, ImportGroup, Label, LabelKind, Operator, Package, Presence, Span,
+    Clause, Declaration, DeclarationKind, Expression, ExpressionKind, Field, File, Import,
+    ImportGroup, Label, LabelKind, Operator, Package, Presence, Span,
 };
 use super::lexer::{Kind, Lexer, Token};
 use crate::limits;
@@ -272,7 +272,7 @@ impl<'a> Parser<'a> {
     fn comprehension(&mut self) -> Result<DeclarationKind> {
         let mut clauses = Vec::new();
         loop {
-            let kind = if self.at_word("for") {
+            let clause = if self.at_word("for") {
                 self.advance()?;
                 let mut key = None;
                 let mut value = self.expect(Kind::Identifier, "'IDENT'")?;
@@ -284,17 +284,17 @@ impl<'a> Parser<'a> {
                     return Err(self.expected("'in'"));
                 }
                 self.advance()?;
-                ClauseKind::For {
+                Clause::For {
                     key,
                     value,
                     source: self.expression()?,
                 }
             } else if self.at_word("if") {
                 self.advance()?;
-                ClauseKind::If(self.expression()?)
+                Clause::If(self.expression()?)
             } else if self.at_word("let") {
                 let (name, value) = self.binding()?;
-                ClauseKind::Let { name, value }
+                Clause::Let { name, value }
             } else if self.token.kind == Kind::Open(b'{') {
                 return Ok(DeclarationKind::Comprehension {
                     clauses,
@@ -303,7 +303,7 @@ impl<'a> Parser<'a> {
             } else {
                 return Err(self.expected("'{'"));
             };
-            clauses.push(Clause { kind });
+            clauses.push(clause);
             if clauses.len() > limits::SYNTAX_DEPTH {
                 return Err(self.error("too many clauses in comprehension"));
             }
@@ -399,8 +399,8 @@ impl<'a> Parser<'a> {
         {
             let mut rest = Vec::with_capacity(1);
             while let Some(operator) = self.operator().filter(|next| next.precedence() == level) {
-                let offset = self.advance()?.start;
-                rest.push((operator, offset, self.binary(level + 1)?));
+                self.advance()?;
+                rest.push((operator, self.binary(level + 1)?));
             }
             let span = self.since(left.span.start);
             left = Expression {

@@ -47,3 +47,21 @@ impl<T: Default> Arena<T> {
         &mut self.chunks[index as usize / CHUNK][index as usize % CHUNK]
     }
 }
+
+/// Declares a typed index into an arena.
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        pub(crate) struct $name(pub u32);
+
+        impl $name {
+            pub const NONE: Self = Self(0);
+
+            pub fn is_some(self) -> bool {
+                self != Self::NONE
+            }
+        }
+    };
+}
+pub(crate) use id;

@@ -1,6 +1,7 @@
 //! Values given on the command line, and the attributes that ask for them.
 
-use super::LoadOptions;
+use std::collections::BTreeMap;
+
 use crate::number::Number;
 use crate::syntax::ast::{Expression, ExpressionKind, Operator};
 use crate::syntax::{self, literal};
@@ -10,23 +11,24 @@ use crate::{Errors, quote};
 const VARIABLES: [&str; 7] = ["now", "os", "arch", "cwd", "username", "hostname", "rand"];
 
 pub(crate) struct Tags {
-    options: LoadOptions,
+    given: Vec<(String, String)>,
+    variables: Option<BTreeMap<String, String>>,
     used: Vec<bool>,
 }
 
 impl Tags {
-    pub(super) fn new(options: &LoadOptions) -> Self {
+    pub fn new(given: Vec<(String, String)>, variables: Option<BTreeMap<String, String>>) -> Self {
         Self {
-            options: options.clone(),
-            used: vec![false; options.tags.len()],
+            used: vec![false; given.len()],
+            given,
+            variables,
         }
     }
 
     /// Marks the tags of this name as used, and gives their values.
     fn take(&mut self, name: &str) -> Vec<String> {
         let given = self
-            .options
-            .tags
+            .given
             .iter()
             .zip(&mut self.used)
             .filter(|((key, _), _)| key == name);
@@ -57,7 +59,7 @@ impl Tags {
                     texts.extend(chosen.map(str::to_owned).collect::<Vec<_>>());
                 }
                 "var" => {
-                    let Some(variables) = &self.options.vars else {
+                    let Some(variables) = &self.variables else {
                         continue;
                     };
                     fallback = variables.get(&value).cloned();
@@ -82,7 +84,7 @@ impl Tags {
 
     /// Whether a tag was given by its name alone, as `@if` and `short=` ask.
     fn is_set(&mut self, name: &str) -> bool {
-        let tags = self.options.tags.iter().zip(&mut self.used);
+        let tags = self.given.iter().zip(&mut self.used);
         let mut found = false;
         for (_, used) in tags.filter(|((key, value), _)| key == name && value.is_empty()) {
             (*used, found) = (true, true);
@@ -91,7 +93,7 @@ impl Tags {
     }
 
     /// Evaluates the body of an `@if` attribute. `None` if it is not a valid condition.
-    pub(super) fn condition(&mut self, body: &str) -> Option<bool> {
+    pub fn condition(&mut self, body: &str) -> Option<bool> {
         self.holds(&syntax::parse_expression(body).ok()?, body)
     }
 
@@ -107,7 +109,7 @@ impl Tags {
                 rest.iter()
                     .try_fold(
                         self.holds(first, text)?,
-                        |left, (operator, _, right)| match operator {
+                        |left, (operator, right)| match operator {
                             Operator::And => Some(left & self.holds(right, text)?),
                             Operator::Or => Some(left | self.holds(right, text)?),
                             _ => None,
@@ -118,14 +120,8 @@ impl Tags {
         }
     }
 
-    pub(super) fn check_all_used(&self) -> Result<(), Errors> {
-        match self
-            .options
-            .tags
-            .iter()
-            .zip(&self.used)
-            .find(|(_, used)| !**used)
-        {
+    pub fn check_all_used(&self) -> Result<(), Errors> {
+        match self.given.iter().zip(&self.used).find(|(_, used)| !**used) {
             Some(((name, _), _)) => {
                 Err(Errors::single(format!("no tag for {}", quote(name)), None))
             }
