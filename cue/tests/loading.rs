@@ -332,3 +332,23 @@ fn a_scan_finds_uses_of_packages_that_do_not_exist() {
         ]
     );
 }
+
+#[test]
+fn a_scan_follows_vendored_packages_but_not_generated_ones() {
+    let root = directory(&[
+        MODULE,
+        ("a.cue", "package p\nimport \"x.org/lib\"\na: lib.a"),
+        (
+            "cue.mod/pkg/x.org/lib/a.cue",
+            "package lib\nimport \"x.org/time\"\na: time.#Provider",
+        ),
+        (
+            "cue.mod/usr/x.org/lib/b.cue",
+            "package lib\nimport \"x.org/tls\"\nb: tls.#Provider",
+        ),
+        ("cue.mod/gen/x.org/time/a.cue", "not CUE {"),
+    ]);
+    let found = scan(root.path(), &LoadOptions::default()).unwrap();
+    let imports: Vec<&str> = found.uses.iter().map(|found| &*found.import).collect();
+    assert_eq!(imports, ["x.org/lib", "x.org/time", "x.org/tls"]);
+}

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::tree::{self, Tree, join};
 use crate::compile::Tags;
 use crate::source::{Source, Sources};
@@ -88,6 +90,8 @@ pub(super) struct Finder<'a> {
     /// The directories from the module's root down to the program.
     path_in_module: Option<Vec<String>>,
     module: Option<String>,
+    /// By path. Each import looks at the files in the directories above its own.
+    opened: FxHashMap<String, Rc<Source>>,
     pub tags: Tags,
     /// The path and text of every file that is part of the program.
     pub files: Vec<(String, Rc<String>)>,
@@ -107,6 +111,7 @@ impl<'a> Finder<'a> {
             exclude: &options.exclude,
             path_in_module,
             module: None,
+            opened: FxHashMap::default(),
             tags,
             files: Vec::new(),
         };
@@ -134,7 +139,10 @@ impl<'a> Finder<'a> {
         steps.join("/")
     }
 
-    fn open(&self, path: &str, generated: bool) -> Result<Rc<Source>, Errors> {
+    fn open(&mut self, path: &str, generated: bool) -> Result<Rc<Source>, Errors> {
+        if let Some(source) = self.opened.get(path) {
+            return Ok(source.clone());
+        }
         let name = if path.starts_with("../") {
             path.to_owned()
         } else {
@@ -148,10 +156,12 @@ impl<'a> Finder<'a> {
             );
             return Err(Errors::single(message, None));
         }
-        Ok(self.sources.add(name, Rc::new(text), generated))
+        let source = self.sources.add(name, Rc::new(text), generated);
+        self.opened.insert(path.to_owned(), source.clone());
+        Ok(source)
     }
 
-    fn module_path(&self) -> Result<Option<String>, Errors> {
+    fn module_path(&mut self) -> Result<Option<String>, Errors> {
         let directory = self.relative("cue.mod");
         if self.path_in_module.is_none()
             || !self
@@ -323,15 +333,35 @@ impl<'a> Finder<'a> {
         Ok(parsed)
     }
 
-    /// The files of a package under `cue.mod`.
-    pub fn vendored_package(&mut self, import: &ImportPath) -> Result<Vec<Parsed>, Errors> {
+    /// The files of a package in some of the directories of `cue.mod`.
+    pub fn vendored_package(
+        &mut self,
+        import: &ImportPath,
+        places: &[&str],
+    ) -> Result<Vec<Parsed>, Errors> {
         let mut parsed = Vec::new();
         if self.path_in_module.is_some() {
-            for place in ["gen", "pkg", "usr"] {
+            for &place in places {
                 let directory = self.relative(&format!("cue.mod/{place}/{}", import.path));
                 parsed.extend(self.directory(&directory, Some(&import.package), place == "gen")?);
             }
         }
         Ok(parsed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_read_once() {
+        let (sources, options) = (Sources::default(), LoadOptions::default());
+        let tree = Tree::Memory(&[("a.cue", "package a\n")]);
+        let mut finder = Finder::new(tree, &sources, &options).unwrap();
+        finder.main_package().unwrap();
+        let size = sources.size();
+        finder.ancestors(&["b"], "b").unwrap();
+        assert_eq!(sources.size(), size);
     }
 }

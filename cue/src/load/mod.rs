@@ -260,7 +260,9 @@ impl<'a> Loader<'a> {
         }
         let mut files = self.finder.module_package(import)?;
         if files.is_empty() {
-            files = self.finder.vendored_package(import)?;
+            files = self
+                .finder
+                .vendored_package(import, &["gen", "pkg", "usr"])?;
         }
         if files.is_empty()
             && let Some(text) = (self.stand_in)(&import.path)

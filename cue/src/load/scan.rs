@@ -38,7 +38,8 @@ pub struct Use {
     pub position: Position,
 }
 
-/// Parses a package and the packages of its module that it imports. Others need not exist.
+/// Parses a package and those that it imports from its module, `cue.mod/pkg` and `cue.mod/usr`.
+/// Others need not exist.
 pub fn scan(directory: &Path, options: &LoadOptions) -> Result<Scan, Errors> {
     let sources = Sources::default();
     let mut finder = Finder::new(Tree::on_disk(directory)?, &sources, options)?;
@@ -56,7 +57,11 @@ pub fn scan(directory: &Path, options: &LoadOptions) -> Result<Scan, Errors> {
                     position,
                 }));
                 if seen.insert(import.written.clone()) {
-                    packages.push_back(finder.module_package(import)?);
+                    let mut files = finder.module_package(import)?;
+                    if files.is_empty() {
+                        files = finder.vendored_package(import, &["pkg", "usr"])?;
+                    }
+                    packages.push_back(files);
                 }
             }
             let Parsed { source, syntax, .. } = file;
