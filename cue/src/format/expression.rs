@@ -220,7 +220,7 @@ fn would_merge(operator: Operator, operand: &Expression) -> bool {
         } => matches!(
             (operator, prefix),
             (Add, Add)
-                | (Subtract, Subtract)
+                | (Subtract | Less, Subtract)
                 | (Divide, Multiply)
                 | (Less | Greater | Not, Equal | Match)
         ),

@@ -77,6 +77,7 @@ fn what_the_reference_would_move_or_break_stays_in_place() {
         "if a {// why\n\tb: 1\n}\n",
         "a: [{\n\tb: 1\n\t// more\n}]\n",
         "import (\"a\", \"b\")\n",
+        "a: < -1\n",
         "a: > =~\"b\"\n",
     ] {
         assert_eq!(formatted(source), source);
