@@ -222,7 +222,8 @@ impl Number {
             return None;
         }
         if self.is_zero() {
-            return Some(Self::new(BigInt::zero(), 0, true));
+            let exponent = (self.0.exponent - other.0.exponent).clamp(-1, 0);
+            return Some(Self::new(BigInt::zero(), exponent, true));
         }
         let shift = (PRECISION + 2 + digit_count(&other.0.coefficient)) as u64;
         let quotient = &self.0.coefficient * power_of_ten(shift) / &other.0.coefficient;
