@@ -18,6 +18,8 @@ pub(crate) const STEPS_PER_FIELD: usize = 4;
 pub(crate) const BYTES_PER_STEP: usize = 32;
 /// Bytes in one string or bytes value.
 pub(crate) const STRING_SIZE: usize = 64 << 20;
+/// Bytes that a compiled regular expression is given in turn, until it fits. Each try counts in steps.
+pub(crate) const REGEX_SIZES: [usize; 5] = [8 << 10, 64 << 10, 512 << 10, 4 << 20, 32 << 20];
 /// Elements of one list that a function builds.
 pub(crate) const LIST_LENGTH: usize = 1_000_000;
 /// Digits of one number, and the size of its exponent.

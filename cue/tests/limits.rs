@@ -133,3 +133,18 @@ fn results_flow_down_a_chain_of_two_thousand_nodes() {
     }
     assert_eq!(estate.value("n1999", "size"), "1999");
 }
+
+#[test]
+fn large_regular_expressions_count_in_steps() {
+    // The strings use up most of the steps, which spares the test the compiling of many patterns.
+    let program = |pattern: &str| {
+        format!(
+            r#"import ("list", "strings")
+            a: [for i in list.Range(0, 5, 1) {{len(strings.Repeat("{}", 60000))}}]
+            b: [for i in list.Range(0, 100, 1) {{"a" =~ "\(i){pattern}"}}]"#,
+            "x".repeat(1000)
+        )
+    };
+    assert_eq!(export(&program("a")).err(), None);
+    assert_refused(&program(".{1000}"), "too many steps");
+}

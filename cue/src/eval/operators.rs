@@ -299,15 +299,24 @@ impl Engine {
         if let Some(known) = self.regexes.get(text) {
             return Ok(known.clone());
         }
-        self.spend(200, place)?;
-        match pattern::compile(text) {
+        let mut compiled = Err(regex::Error::CompiledTooBig(0));
+        for size in limits::REGEX_SIZES {
+            if matches!(compiled, Err(regex::Error::CompiledTooBig(_))) {
+                self.spend(size / limits::BYTES_PER_STEP, place)?;
+                compiled = pattern::compile(text, size);
+            }
+        }
+        match compiled {
             Ok(regex) => Ok(self
                 .regexes
                 .entry(text.into())
                 .or_insert(Rc::new(regex))
                 .clone()),
-            Err(reason) => self
-                .fatal(message!["invalid regexp: ", Part::Detail(reason)])
+            Err(error) => self
+                .fatal(message![
+                    "invalid regexp: ",
+                    Part::Detail(pattern::reason(text, &error))
+                ])
                 .placed([place])
                 .raise(),
         }
