@@ -8,6 +8,8 @@ pub(crate) const PROGRAM_SIZE: usize = 1 << 30;
 pub(crate) const SYNTAX_DEPTH: usize = 1_000;
 /// Structs and lists nested in one value.
 pub(crate) const VALUE_DEPTH: u16 = 1_000;
+/// How often one reference may be followed on the way down to a field that nothing else feeds.
+pub(crate) const ROUNDS: usize = 100;
 /// Values that wait for one another to be evaluated.
 pub(crate) const EVALUATION_DEPTH: usize = 50_000;
 /// Steps of one request to the evaluator, to which each byte of source adds [`STEPS_PER_BYTE`].

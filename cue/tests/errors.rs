@@ -36,7 +36,6 @@ fn common_errors_read_as_the_reference_has_them() {
         "\"odd key\": b: nowhere",
         "a: [1, 2] & [1]",
         "a: [1, 2][3]",
-        "a: b: a",
         "a: 1 + \"x\"",
         "a: 1 / 0",
         "a: div(1, 0)",

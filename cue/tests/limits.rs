@@ -148,3 +148,23 @@ fn large_regular_expressions_count_in_steps() {
     assert_eq!(export(&program("a")).err(), None);
     assert_refused(&program(".{1000}"), "too many steps");
 }
+
+#[test]
+fn a_finite_chain_is_no_cycle() {
+    let program = r#"import "list"
+        _s: {"0": {n: 0}, for i in list.Range(1, 110, 1) {"\(i)": {let p = _s["\(i-1)"], n: p.n + 1}}}
+        _s["109"].n"#;
+    assert_eq!(export(program).as_deref(), Ok("109\n"));
+}
+
+#[test]
+fn a_structural_cycle_has_a_position_and_names_the_limit_that_it_met() {
+    assert_eq!(
+        export("a: b: a").unwrap_err(),
+        "a.b: structural cycle:\n    ./main.cue:1:7"
+    );
+    assert_refused(
+        "#X: {D=d: int, if d > 0 {n: #X & {d: D - 1}}}, x: #X & {d: 120}",
+        "more than 100 rounds",
+    );
+}

@@ -458,10 +458,8 @@ impl Engine {
                 return self.choose(vertex);
             }
         }
-        if !self.frame(vertex).cyclic.is_empty() {
-            let failure = self
-                .fatal(message!["structural cycle"])
-                .because(Cause::Structure);
+        if let Some((target, reference)) = self.frame(vertex).cyclic.first().cloned() {
+            let failure = self.structural_cycle(vertex, target, &reference);
             return self.fail(vertex, Rc::new(failure));
         }
         let mut postponed = std::mem::take(&mut self.frame(vertex).postponed);

@@ -7,9 +7,12 @@ use smallvec::SmallVec;
 
 use super::order::Standing;
 use super::vertex::{GroupId, State, Vertex};
-use super::{Cause, Conjunct, Context, Engine, Flags, Outcome, Severity, TrailId, VertexId};
+use super::{
+    Cause, Conjunct, Context, Engine, Failure, Flags, Outcome, Severity, TrailId, VertexId, message,
+};
 use crate::compile::ir::Code;
 use crate::labels::Label;
+use crate::limits;
 use crate::source::Place;
 
 /// A reference that was followed, and a link to the ones before it.
@@ -38,9 +41,6 @@ pub(super) struct Followed {
     count: usize,
     grafts: SmallVec<[(GroupId, GroupId); 2]>,
 }
-
-/// How often one reference may be followed on the way down to a field that nothing else feeds.
-const MOST_ROUNDS: usize = 100;
 
 enum Repeat {
     None,
@@ -163,9 +163,8 @@ impl Engine {
         let mut guarded = context.guarded;
         for (index, link) in self.trail(trail).enumerate() {
             length = index;
-            // Each round of some cycles has a new operand as its target, and only the place repeats.
-            rounds += usize::from(link.place == place && place != Place::NONE && link.site != site);
-            if rounds > MOST_ROUNDS {
+            rounds += usize::from(self.is_round(link, site, target, place));
+            if rounds > limits::ROUNDS {
                 verdict = Repeat::Structure;
                 break;
             }
@@ -195,6 +194,44 @@ impl Engine {
         }
         let _ = self.spend(length / 64, place);
         verdict
+    }
+
+    /// Whether a link is an earlier round of a reference. Each round of some cycles has a new
+    /// operand as its target, and only the place repeats.
+    fn is_round(&self, link: &Trail, site: VertexId, target: VertexId, place: Place) -> bool {
+        let is_operand = |vertex: VertexId| {
+            let vertex = &self.vertices[vertex];
+            vertex.label == Label::NONE && vertex.parent.is_some()
+        };
+        link.place == place
+            && place != Place::NONE
+            && link.site != site
+            && (link.target == target || self.lineage(link.target).any(is_operand))
+    }
+
+    /// The failure of a reference that repeats where nothing else feeds the vertex.
+    pub(super) fn structural_cycle(
+        &self,
+        vertex: VertexId,
+        target: VertexId,
+        reference: &Conjunct,
+    ) -> Failure {
+        let (site, place) = (self.canonical(vertex), reference.code.place);
+        let rounds = self
+            .trail(reference.context.trail)
+            .filter(|link| self.is_round(link, site, target, place));
+        let message = if rounds.count() > limits::ROUNDS {
+            message![
+                "structural cycle, or a recursion of more than ",
+                limits::ROUNDS,
+                " rounds"
+            ]
+        } else {
+            message!["structural cycle"]
+        };
+        self.fatal(message)
+            .because(Cause::Structure)
+            .involving([place])
     }
 
     /// Whether fields and elements that pass a test, and no operand, lead from `outer` to a vertex.
