@@ -163,3 +163,25 @@ fn quoted_text_reads_back_and_shows_no_control_character() {
         ["name", "\"#name\"", "\"1st\""]
     );
 }
+
+#[test]
+fn alternatives_from_one_text_differ_by_what_its_names_mean() {
+    assert_agree(&[
+        r#"#L: {t: _, out: [...t]}, a: (#L & {t: int}).out | (#L & {t: string}).out, a: *["s"] | [1]"#,
+        r#"#L: {t: _, out: [string]: t}, a: (#L & {t: int}).out | (#L & {t: string}).out, a: *{k: "s"} | {k: 1}"#,
+        r#"a: or([for t in [[...int], [...string]] {k: t}]), a: *{k: ["s"]} | {k: [1]}"#,
+    ]);
+    // The reference takes these two for one.
+    let optional = r#"#L: {t: _, out: k?: t}, a: (#L & {t: int}).out | (#L & {t: string}).out, a: *{k: "s"} | {k: 1}"#;
+    assert_eq!(export(optional), export(r#"a: k: "s""#));
+    let ambiguous = r#"a: or([for t in ["a", "b"] {#k: t, v: 1}])"#;
+    assert!(export(ambiguous).is_err() && reference_export(ambiguous).is_err());
+}
+
+#[test]
+fn repeated_alternatives_with_patterns_are_merged() {
+    let repeats = "a: _d\n".repeat(24);
+    let program =
+        format!("_t: int\n_d: *{{[string]: _t, x: 1}} | {{[string]: _t, y: 1}}\n{repeats}");
+    assert_eq!(export(&program), export("a: x: 1"));
+}

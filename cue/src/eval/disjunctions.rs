@@ -512,7 +512,12 @@ impl Engine {
         for known in candidates.iter_mut() {
             let comparable = known.choices.remaining == candidate.choices.remaining
                 && (!candidate.choices.is_open() || (known.is_firm && candidate.is_firm));
-            if comparable && self.are_same(known.vertex, candidate.vertex) {
+            let are_same = if candidate.choices.is_open() {
+                Self::stay_same
+            } else {
+                Self::are_same
+            };
+            if comparable && are_same(self, known.vertex, candidate.vertex) {
                 if self.hosted {
                     self.could_fail_once_known(candidate.vertex);
                     self.note_reads(self.canonical(candidate.vertex), self.reads);

@@ -2,12 +2,25 @@
 
 use std::rc::Rc;
 
-use super::{Demand, Engine, Outcome, VertexId, message};
+use super::{Conjunct, Demand, Engine, EnvironmentId, Outcome, VertexId, message};
 use crate::compile::ir::Form;
+use crate::labels::Label;
 use crate::limits;
 use crate::source::Place;
 use crate::syntax::ast::Presence;
 use crate::value::{Constraint, Kind, Rule, Value};
+
+/// How many scopes and operands are followed to show that two expressions mean the same.
+const SCOPE_STEPS: usize = 1_000;
+
+/// One comparison of two vertices.
+#[derive(Default)]
+struct Comparison {
+    /// More conjuncts will come, so what is asked of further fields and elements counts too.
+    is_partial: bool,
+    /// The vertices being compared, outermost first.
+    pairs: Vec<(VertexId, VertexId)>,
+}
 
 impl Engine {
     /// Whether two concrete values are equal. Inside a list or struct, 1 differs from 1.0.
@@ -143,14 +156,37 @@ impl Engine {
 
     /// Whether two vertices allow exactly the same values, as far as their structure shows.
     pub fn are_same(&mut self, left: VertexId, right: VertexId) -> bool {
+        self.compare(left, right, &mut Comparison::default())
+    }
+
+    /// Whether two vertices would also be the same after both got the same further conjuncts.
+    pub(super) fn stay_same(&mut self, left: VertexId, right: VertexId) -> bool {
+        self.compare(
+            left,
+            right,
+            &mut Comparison {
+                is_partial: true,
+                ..Comparison::default()
+            },
+        )
+    }
+
+    fn compare(&mut self, left: VertexId, right: VertexId, comparison: &mut Comparison) -> bool {
         let reads = self.reads;
-        let same = limits::with_stack(|| self.compare_vertices(left, right));
+        let (left, right) = limits::with_stack(|| (self.expand(left), self.expand(right)));
+        comparison.pairs.push((left, right));
+        let same = limits::with_stack(|| self.compare_vertices(left, right, comparison));
+        comparison.pairs.pop();
         self.reads = reads;
         same
     }
 
-    fn compare_vertices(&mut self, left: VertexId, right: VertexId) -> bool {
-        let (left, right) = (self.expand(left), self.expand(right));
+    fn compare_vertices(
+        &mut self,
+        left: VertexId,
+        right: VertexId,
+        comparison: &mut Comparison,
+    ) -> bool {
         let (first, second) = (&self.vertices[left], &self.vertices[right]);
         if left == right {
             return true;
@@ -163,7 +199,11 @@ impl Engine {
             (Some(one), Some(other)) if one.is_fatal() && other.is_fatal() => return true,
             (Some(one), Some(other))
                 if one.severity == other.severity
-                    && self.have_same_text(first.suspended(), second.suspended()) => {}
+                    && self.have_same_text(
+                        first.suspended().iter(),
+                        second.suspended().iter(),
+                        comparison,
+                    ) => {}
             _ => return false,
         }
         let same_shape = first.kind == second.kind
@@ -178,7 +218,8 @@ impl Engine {
                         && first.constraints().len() == second.constraints().len()
                 }
             };
-        if !same_shape {
+        if !same_shape || (comparison.is_partial && !self.have_same_rules(left, right, comparison))
+        {
             return false;
         }
         if first.scalar.is_none() {
@@ -195,27 +236,113 @@ impl Engine {
             }) && alternatives.iter().all(|one| {
                 rivals
                     .iter()
-                    .any(|other| one.1 == other.1 && self.are_same(one.0, other.0))
+                    .any(|other| one.1 == other.1 && self.compare(one.0, other.0, comparison))
             });
             if !same {
                 return false;
             }
         }
-        self.spend(1, Place::NONE).is_ok() && self.have_same_children(left, right)
+        self.spend(1, Place::NONE).is_ok() && self.have_same_children(left, right, comparison)
     }
 
-    fn have_same_text(&self, left: &[super::Conjunct], right: &[super::Conjunct]) -> bool {
-        let covers = |one: &[super::Conjunct], other: &[super::Conjunct]| {
-            one.iter().all(|one| {
-                other.iter().any(|other| {
-                    Rc::ptr_eq(&one.code, &other.code) || one.code.place == other.code.place
-                })
-            })
+    /// Whether two vertices have the same patterns and list tails.
+    fn have_same_rules(&self, left: VertexId, right: VertexId, comparison: &Comparison) -> bool {
+        let rules = |vertex: VertexId| {
+            let vertex = &self.vertices[vertex];
+            let patterns = vertex.patterns().iter().map(|pattern| &pattern.conjunct);
+            patterns.chain(vertex.tails().iter().map(|(_, tail)| tail))
         };
-        covers(left, right) && covers(right, left)
+        self.have_same_text(rules(left), rules(right), comparison)
     }
 
-    fn have_same_children(&mut self, left: VertexId, right: VertexId) -> bool {
+    /// Whether two sets of conjuncts are the same expressions, with names that mean the same.
+    fn have_same_text<'a>(
+        &self,
+        left: impl Iterator<Item = &'a Conjunct> + Clone,
+        right: impl Iterator<Item = &'a Conjunct> + Clone,
+        comparison: &Comparison,
+    ) -> bool {
+        let is_same = |one: &Conjunct, other: &Conjunct| {
+            let mut steps = SCOPE_STEPS;
+            self.is_same_conjunct(one, other, comparison, &mut steps)
+        };
+        left.clone()
+            .all(|one| right.clone().any(|other| is_same(one, other)))
+            && right
+                .into_iter()
+                .all(|other| left.clone().any(|one| is_same(one, other)))
+    }
+
+    fn is_same_conjunct(
+        &self,
+        left: &Conjunct,
+        right: &Conjunct,
+        comparison: &Comparison,
+        steps: &mut usize,
+    ) -> bool {
+        if left.code.place != right.code.place {
+            return false;
+        }
+        let mut head = &left.code;
+        while let Form::Select { base, .. } = &head.form {
+            head = base;
+        }
+        let (mut one, mut other) = (left.context.environment, right.context.environment);
+        let mut is_same_scope = |one: EnvironmentId, other: EnvironmentId| {
+            let (one, other) = (&self.environments[one], &self.environments[other]);
+            one.key == other.key && self.correspond(one.vertex, other.vertex, comparison, steps)
+        };
+        match head.form {
+            Form::Package(_) => true,
+            Form::Field { up, .. } | Form::Variable { up } => {
+                is_same_scope(self.outer(one, up), self.outer(other, up))
+            }
+            _ if head.is_constant() => true,
+            _ => {
+                while one != other && is_same_scope(one, other) {
+                    (one, other) = (self.outer(one, 1), self.outer(other, 1));
+                }
+                one == other
+            }
+        }
+    }
+
+    /// Whether two vertices are one, or have the same part in the two values being compared.
+    fn correspond(
+        &self,
+        left: VertexId,
+        right: VertexId,
+        comparison: &Comparison,
+        steps: &mut usize,
+    ) -> bool {
+        if self.canonical(left) == self.canonical(right)
+            || comparison.pairs.contains(&(left, right))
+        {
+            return true;
+        }
+        let (first, second) = (&self.vertices[left], &self.vertices[right]);
+        if first.label != second.label || *steps == 0 {
+            return false;
+        }
+        *steps -= 1;
+        limits::with_stack(|| match (&first.conjuncts[..], &second.conjuncts[..]) {
+            _ if first.label != Label::NONE => {
+                self.correspond(first.parent, second.parent, comparison, steps)
+            }
+            ([one], [other]) => {
+                Rc::ptr_eq(&one.code, &other.code)
+                    && self.is_same_conjunct(one, other, comparison, steps)
+            }
+            _ => false,
+        })
+    }
+
+    fn have_same_children(
+        &mut self,
+        left: VertexId,
+        right: VertexId,
+        comparison: &mut Comparison,
+    ) -> bool {
         let present = |engine: &Self, vertex: VertexId| {
             let mut children = engine.vertices[vertex].children();
             children.retain(|&child| engine.vertices[child].presence.is_some());
@@ -236,8 +363,13 @@ impl Engine {
             };
             // An optional field may be recursive, so its text is compared before its value.
             let by_text = field.presence == Some(Presence::Optional) || field.label.is_definition();
-            (by_text && self.have_same_text(&field.conjuncts, &self.vertices[other].conjuncts))
-                || self.are_same(child, other)
+            (by_text
+                && self.have_same_text(
+                    field.conjuncts.iter(),
+                    self.vertices[other].conjuncts.iter(),
+                    comparison,
+                ))
+                || self.compare(child, other, comparison)
         })
     }
 }
