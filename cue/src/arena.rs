@@ -31,6 +31,11 @@ impl<T: Default> Arena<T> {
         index
     }
 
+    /// The index that the next entry will get.
+    pub fn next_index(&self) -> u32 {
+        self.length
+    }
+
     #[cold]
     fn grow(&mut self) {
         let blanks: Box<[T]> = (0..CHUNK).map(|_| T::default()).collect();

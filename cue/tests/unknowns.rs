@@ -53,6 +53,35 @@ fn whatever_is_computed_from_an_unknown_is_unknown() {
         ("{k: *1 | int, (n.id): 2}.k", "unknown", "2"),
         ("{k: v: *1 | int, (n.id): v: 2}.k.v", "unknown", "2"),
         ("({k: *1 | int} & {[n.id]: 2}).k", "unknown", "2"),
+        ("len(({t: a: 1} & {k: t: b: 2}[n.id]).t)", "unknown", "2"),
+        ("({t: a: 1} & {k: t: b: 2}[n.id]).t.a", "1", "1"),
+        ("({t: a: 1} & {k: t: b: 2}[n.id]).t.b", "unknown", "2"),
+        (
+            "len(({t: [1, ...]} & {k: t: [1, 2]}[n.id]).t)",
+            "unknown",
+            "2",
+        ),
+        ("len(({t: [1]} & {k: t: [1]}[n.id]).t)", "1", "1"),
+        ("len({k: a: 1, (n.id): b: 2}.k)", "unknown", "2"),
+        ("len({k: a: 1, (n.id): a: 1}.k)", "1", "1"),
+        (
+            "{a: *1 | int, if a > 0 {c: 1}, {k: a: 3}[n.id]}.a",
+            "unknown",
+            "3",
+        ),
+        (
+            "{a: *1 | int, c: *0 | int, if a < 2 {c: 1}, {k: a: 3}[n.id]}.c",
+            "unknown",
+            "0",
+        ),
+        (r#"{a: *"" | string, {k: b: 3}[n.id + a]}.a"#, "''", "''"),
+        ("({_a: *1 | int} & {k: _a: 3}[n.id])._a", "unknown", "3"),
+        ("({#a: *1 | int} & {k: #a: 3}[n.id]).#a", "unknown", "3"),
+        ("{_a: *1 | int, (n.id): 3}._a", "1", "1"),
+        ("{k: x: *1 | int, (n.id): [string]: 3}.k.x", "unknown", "3"),
+        (r#"{[*"a" | n.id]: 3, k: *1 | int}.k"#, "unknown", "3"),
+        ("2 & matchN(n.result - 6, [int])", "2", "2"),
+        ("2 & matchN(*0 | n.result - 6, [int])", "2", "2"),
         ("{k: 1}[n.id]", "unknown", "1"),
         (
             "((*{t: 1, v: <5} | {t: 2, v: >=5}) & {v: n.result}).t",
@@ -194,4 +223,39 @@ fn nodes_beside_an_unknown_loop_keep_their_inputs() {
         Estate::new(r#"size: *1 | int, n: #thing & {input: size}, for z in n.zones {(z): #thing}"#);
     assert_eq!(estate.value("n", "input"), "1");
     assert_eq!(estate.value("n", "id"), "unset");
+}
+
+#[test]
+fn a_struct_that_an_unknown_may_add_to_is_unknown_and_reads_it() {
+    for body in [
+        "_c: {tags: {}} & _pre[n.id], r: #thing & {tags: _c.tags}",
+        "c: {tags: {}} & _pre[n.id], r: #thing & {tags: c.tags}",
+        "r: #thing & {tags: {}} & _pre[n.id]",
+    ] {
+        let mut estate = Estate::new(&format!("n: #thing, _pre: k: tags: b: \"2\", {body}"));
+        assert_eq!(estate.value("r", "tags"), "unknown", "{body}");
+        assert_eq!(estate.reads("r"), "n.id", "{body}");
+        give_result(&mut estate);
+        assert_eq!(estate.value("r", "tags"), "{b: '2'}", "{body}");
+    }
+}
+
+#[test]
+fn data_beside_nodes_keeps_its_shape() {
+    for unknown in ["for z in n.zones {(z): z}", "if n.result > 5 {_more}"] {
+        let group =
+            format!("names: a: {{}}, set: {{for k, _ in names {{(k): #thing}}}}, {unknown}");
+        for (body, node) in [
+            (group.clone(), "set.a"),
+            (format!("g: {{{group}}}"), "g.set.a"),
+        ] {
+            let mut estate = Estate::new(&format!("n: #thing, _more: x: 1, {body}"));
+            assert_eq!(estate.addresses(), ["n", node], "{body}");
+            assert_eq!(
+                (estate.pending().len(), estate.reads(node)),
+                (0, String::new()),
+                "{body}"
+            );
+        }
+    }
 }

@@ -123,6 +123,7 @@ fn error(call: &mut Call<'_>) -> Outcome<Value> {
 
 fn match_n(call: &mut Call<'_>) -> Outcome<Value> {
     let (value, count) = (call.value(0), call.value(1));
+    call.engine.require_decided(&count)?;
     let (mut matched, mut possible) = (0usize, 0);
     for schema in call.list(2)? {
         match call.conforms(&value, &schema, Demand::Complete) {

@@ -123,10 +123,17 @@ impl Engine {
         };
         self.on_behalf(vertex, |engine| {
             let mut instances = Instances::default();
-            let absences = engine.absences;
+            let (absences, first_edge) = (engine.absences, engine.edges.next_index());
             engine.frame(vertex).running.push(index);
             let outcome = engine.clauses(clauses, context, 0, &mut instances);
             engine.frame(vertex).running.pop();
+            if instances
+                .found
+                .iter()
+                .any(|(instance, _)| instance.effect == Effect::Possible)
+            {
+                engine.note_attempt(vertex, &code, first_edge);
+            }
             // `if x == _|_ {x: 1}` may fill in a field that is there but not concrete.
             let is_test = |clause: &Clause| match &clause.operand().form {
                 Form::Binary(test, rest) => {

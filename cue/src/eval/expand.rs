@@ -7,6 +7,7 @@ use super::comprehensions::Comprehension;
 use super::disjunctions::Choices;
 use super::order::Standing;
 use super::references::Followed;
+use super::undecided::Attempt;
 use super::vertex::{Edge, EdgeId, State};
 use super::{
     Cause, Conjunct, Context, Effect, Engine, Failure, Flags, Outcome, Part, Reads, Severity,
@@ -43,6 +44,10 @@ pub(super) struct Frame {
     pub choices: Choices,
     /// Conjuncts that do not take effect for certain.
     pub undecided: Vec<Conjunct>,
+    /// The evaluations of its conjuncts that met an unknown.
+    pub attempts: Vec<Attempt>,
+    /// Whether there are nodes below it, once that has been asked.
+    pub is_group: Option<bool>,
     /// What last narrowed the kind.
     pub kind_source: Option<(Part, Place)>,
     /// Its scalar came from the alternative on trial, which messages name as the later value.
@@ -71,6 +76,8 @@ impl Frame {
         self.choices.clear();
         self.undecided.clear();
         self.early.clear();
+        self.attempts.clear();
+        self.is_group = None;
         (self.kind_source, self.original, self.is_frozen) = (None, VertexId::NONE, false);
         (self.may_retry, self.is_source_chosen) = (false, false);
         (self.is_fed, self.embeds_top, self.stale) = (false, false, false);
@@ -300,12 +307,16 @@ impl Engine {
     fn run(&mut self, vertex: VertexId, conjunct: Conjunct) {
         self.on_behalf(vertex, |engine| {
             engine.reads = conjunct.context.reads;
+            let first_edge = engine.edges.next_index();
             let Err(failure) = engine.perform(vertex, &conjunct.code, conjunct.context) else {
                 return;
             };
             engine.note_reads(vertex, engine.reads);
             if failure.is_fatal() {
                 return engine.fail(vertex, failure);
+            }
+            if failure.is_unknown() {
+                engine.note_attempt(vertex, &conjunct.code, first_edge);
             }
             let frame = engine.frame(vertex);
             frame.postponed.push((conjunct, failure, frame.version));

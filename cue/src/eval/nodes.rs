@@ -57,7 +57,7 @@ impl Nodes {
 
 impl Engine {
     /// Whether discovery would come to this vertex.
-    fn is_discoverable(&self, vertex: VertexId) -> bool {
+    pub(super) fn is_discoverable(&self, vertex: VertexId) -> bool {
         self.vertices[vertex].flags.has(Flags::REGULAR_PATH)
             && self.lineage(vertex).all(|ancestor| {
                 let target = &self.vertices[ancestor];

@@ -375,6 +375,7 @@ impl Engine {
                 reads: self.union(outer.reads, own.reads),
                 mirror: self.better_mirror(outer.mirror, own.mirror),
                 effect: own.effect,
+                keeps_shape: own.keeps_shape,
                 ..outer
             };
             self.add(vertex, &code, context);

@@ -272,10 +272,7 @@ impl Engine {
                 };
                 let operand = self.operand_vertex(pattern, shared);
                 let operand = self.expand(operand);
-                self.absorb(self.vertices[operand].reads);
-                if let Some(failure) = &self.vertices[operand].failure {
-                    return Err(failure.clone());
-                }
+                self.require_decided(&Value::Vertex(operand))?;
                 Value::Vertex(operand)
             }
         };

@@ -87,7 +87,7 @@ pub(crate) enum Effect {
     Withheld,
     /// Its guard is unknown.
     Possible,
-    /// Something unknown may unify with this field and all below it, but adds no field.
+    /// Something unknown may unify with this field and all below it.
     Shadow,
 }
 
@@ -109,6 +109,8 @@ pub(crate) struct Context {
     /// Since the last reference it has passed a guard or a loop that could have stopped it.
     pub guarded: bool,
     pub effect: Effect,
+    /// As a shadow it makes defaults unknown, but leaves alone which fields and elements there are.
+    pub keeps_shape: bool,
     /// The place of the first reference that it came through, which orders its fields.
     pub anchor: Place,
     pub standing: Standing,
