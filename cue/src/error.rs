@@ -33,6 +33,8 @@ impl fmt::Display for Position {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Diagnostic {
     pub path: String,
+    /// The path without the names that were computed from what nodes gave.
+    pub masked_path: Option<String>,
     pub message: String,
     /// The message without concrete values, if it quotes any.
     pub masked: Option<String>,
@@ -51,9 +53,19 @@ impl Diagnostic {
         }
     }
 
-    fn write(&self, message: &str, out: &mut impl fmt::Write) -> fmt::Result {
-        if !self.path.is_empty() {
-            write!(out, "{}: ", self.path)?;
+    fn write(&self, mask: bool, out: &mut impl fmt::Write) -> fmt::Result {
+        let path = self
+            .masked_path
+            .as_ref()
+            .filter(|_| mask)
+            .unwrap_or(&self.path);
+        let message = self
+            .masked
+            .as_ref()
+            .filter(|_| mask)
+            .unwrap_or(&self.message);
+        if !path.is_empty() {
+            write!(out, "{path}: ")?;
         }
         out.write_str(message)?;
         if !self.positions.is_empty() {
@@ -95,7 +107,7 @@ impl Errors {
         reads
     }
 
-    /// The displayed text with concrete values left out.
+    /// The displayed text with concrete values and computed labels left out.
     pub fn masked(&self) -> String {
         let mut text = String::new();
         let _ = self.write(true, &mut text);
@@ -121,8 +133,7 @@ impl Errors {
             if index > 0 {
                 out.write_char('\n')?;
             }
-            let masked = diagnostic.masked.as_ref().filter(|_| mask);
-            diagnostic.write(masked.unwrap_or(&diagnostic.message), out)?;
+            diagnostic.write(mask, out)?;
         }
         Ok(())
     }

@@ -306,3 +306,9 @@ fn a_node_prints_with_its_comments_and_then_with_its_result() {
         "8\n"
     );
 }
+
+#[test]
+fn an_incomplete_value_names_its_source_through_alternatives() {
+    let mut estate = Estate::new("_m: {a: 1}, r: #thing & {result: _m.b}");
+    assert_eq!(estate.value("r", "result"), "incomplete(_m.b)");
+}

@@ -190,3 +190,39 @@ fn an_error_names_the_reads_behind_its_values_and_can_hide_them() {
     );
     assert_eq!(estate.show_reads(&errors.reads()), "a.id a.result");
 }
+
+#[test]
+fn an_error_can_hide_labels_that_were_computed_from_a_result() {
+    for fields in [
+        "size: #m[_key]",
+        "input: {(_key): 1 & 2}",
+        "input: {(_key): {}, [string]: x: 1 & 2}",
+        "input: #m & {(_key): 1}",
+        "input: {for k, _ in {(_key): 1} {(k): 1 & 2}}",
+        "input: a.tags & {[string]: int}",
+    ] {
+        let mut estate = Estate::new(&format!(
+            r#"a: #thing, _key: a.id + "2", #m: {{hunter: 1}}, b: #thing & {{{fields}}}"#
+        ));
+        let tags = pravo_cue::Data::Struct(vec![("hunter2".into(), text("x"))]);
+        estate.give("a", &[("id", text("hunter")), ("tags", tags)]);
+        let errors = estate.try_inputs("b").unwrap_err();
+        assert!(errors.to_string().contains("hunter2"), "{errors}");
+        assert!(!errors.masked().contains("hunter"), "{}", errors.masked());
+        assert!(
+            estate.show_reads(&errors.reads()).starts_with("a."),
+            "{fields}"
+        );
+    }
+}
+
+#[test]
+fn an_incomplete_value_hides_labels_that_were_computed_from_a_result() {
+    for map in ["{}", "{(a.id): int}"] {
+        let mut estate = Estate::new(&format!(
+            "a: #thing, _m: {map}, b: #thing & {{size: _m[a.id]}}"
+        ));
+        estate.give("a", &[("id", text("hunter2"))]);
+        assert_eq!(estate.value("b", "size"), "incomplete(_m.(hidden))");
+    }
+}

@@ -109,7 +109,9 @@ impl Engine {
         let value = self.evaluate_operand(index, context)?;
         let kind = self.kind_of(&value);
         let failure = match &value {
-            Value::String(name) => return Ok(self.labels().regular(name)),
+            Value::String(name) => {
+                return Ok(self.note_label(self.labels().regular(name), index, context));
+            }
             Value::Number(number) if !number.is_float() && number.is_negative() => self
                 .fatal(message![
                     "invalid index ",
@@ -118,9 +120,9 @@ impl Engine {
                 ])
                 .placed([place]),
             Value::Number(number) if !number.is_float() => {
-                return Ok(Label::element(
-                    number.to_i64().map_or(usize::MAX, |index| index as usize),
-                ));
+                let label =
+                    Label::element(number.to_i64().map_or(usize::MAX, |index| index as usize));
+                return Ok(self.note_label(label, index, context));
             }
             _ if kind.overlaps(Kind::INT | Kind::STRING) => self.not_concrete(
                 &value,

@@ -81,6 +81,8 @@ pub(crate) struct Engine {
     catalogue: FxHashMap<(EnvironmentId, Label, Label), VertexId>,
     /// The former children of vertices that were reset, to be used again.
     retired: FxHashMap<(VertexId, Label), VertexId>,
+    /// The labels that were computed from what nodes gave, which may be secret, and their reads.
+    pub computed_labels: FxHashMap<Label, Reads>,
     pub regexes: FxHashMap<Rc<str>, Rc<regex::Regex>>,
     steps_left: usize,
     /// The limit that was passed. From then on nothing is evaluated.
@@ -111,6 +113,7 @@ impl Engine {
             temporaries: FxHashMap::default(),
             catalogue: FxHashMap::default(),
             retired: FxHashMap::default(),
+            computed_labels: FxHashMap::default(),
             regexes: FxHashMap::default(),
             steps_left: 0,
             halted: None,

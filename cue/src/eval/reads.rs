@@ -1,6 +1,6 @@
 //! Sets of reads. A union costs one entry; the sets are listed only when the host asks.
 
-use super::{Engine, EnvironmentId, Reads};
+use super::{Context, Engine, EnvironmentId, Reads};
 use crate::NodeId;
 use crate::compile::ir::{Code, Form};
 use crate::labels::Label;
@@ -37,6 +37,21 @@ impl Engine {
     #[inline]
     pub fn absorb(&mut self, reads: Reads) {
         self.reads = self.union(self.reads, reads);
+    }
+
+    /// Remembers what the label that `code` has just given was computed from.
+    pub(super) fn note_label(&mut self, label: Label, code: &Code, context: Context) -> Label {
+        if (self.reads.is_some() || context.reads.is_some()) && !code.is_constant() {
+            let known = self
+                .computed_labels
+                .get(&label)
+                .copied()
+                .unwrap_or_default();
+            let reads = self.union(context.reads, self.reads);
+            let reads = self.union(known, reads);
+            self.computed_labels.insert(label, reads);
+        }
+        label
     }
 
     pub(super) fn with_mentions(

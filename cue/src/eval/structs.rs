@@ -205,7 +205,9 @@ impl Engine {
         let value = self.evaluate_operand(code, context)?;
         let kind = self.kind_of(&value);
         let failure = match &value {
-            Value::String(name) => return Ok(self.labels().regular(name)),
+            Value::String(name) => {
+                return Ok(self.note_label(self.labels().regular(name), code, context));
+            }
             _ if kind.overlaps(Kind::STRING) => self.not_concrete(
                 &value,
                 message![

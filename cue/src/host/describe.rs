@@ -3,11 +3,12 @@
 use crate::address::{quote, quote_bytes};
 use crate::compile::ir::{Code, Form, Member};
 use crate::eval::{Engine, Part, VertexId};
+use crate::labels::Label;
 use crate::syntax::ast::Presence;
 use crate::value::{Constraint, Kind, Rule, Value};
 
 /// What stands for a value in a masked message.
-const MASK: &str = "(hidden)";
+pub(super) const MASK: &str = "(hidden)";
 const DEPTH: usize = 6;
 const MEMBERS: usize = 50;
 
@@ -52,11 +53,21 @@ impl Engine {
             Part::Detail(text) => text.clone(),
             Part::Value(value) => describer.value(value),
             Part::Code(code) => describer.code(code),
+            Part::Label(label) if masked => self.masked_label(*label),
             Part::Label(label) => self.labels().written(*label),
             Part::Kind(kind) => kind.to_string(),
         };
         self.reads = reads;
         text
+    }
+
+    /// A label as it is written, unless it was computed from what a node gave.
+    pub(super) fn masked_label(&self, label: Label) -> String {
+        if self.computed_labels.contains_key(&label) {
+            MASK.to_owned()
+        } else {
+            self.labels().written(label)
+        }
     }
 
     /// The constraints of a vertex, with its type unless they imply it.

@@ -370,6 +370,9 @@ impl Engine {
     }
 
     fn reason(&mut self, failure: &Failure) -> String {
+        if let Some(cause) = failure.causes.iter().find(|cause| !cause.is_fatal()) {
+            return limits::with_stack(|| self.reason(cause));
+        }
         match failure.cause {
             Cause::NotConcrete(culprit) if self.vertices[culprit].label != Label::NONE => self
                 .source_of(culprit)
@@ -379,7 +382,7 @@ impl Engine {
                 None => format!(
                     "{}.{}",
                     self.reference_path(parent),
-                    self.labels().written(label)
+                    self.masked_label(label)
                 )
                 .trim_start_matches('.')
                 .to_owned(),

@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
+use super::describe::MASK;
+use crate::compile::ir::{Form, Member};
 use crate::error::Diagnostic;
-use crate::eval::{Cause, Engine, Failure, Part, Severity, VertexId};
+use crate::eval::{Cause, Engine, Failure, Part, Reads, Severity, VertexId};
 use crate::labels::Label;
 use crate::value::Value;
 use crate::{Address, Errors, Position, Segment, suggest};
@@ -23,13 +25,44 @@ impl Engine {
         labels
     }
 
+    /// What the name of a field was computed from, if it is not simply written in the source.
+    fn name_reads(&self, field: VertexId) -> Option<Reads> {
+        let (label, parent) = (
+            self.vertices[field].label,
+            &self.vertices[self.vertices[field].parent],
+        );
+        if !label.is_regular() {
+            return None;
+        }
+        // The keys of a result, or of what a function has decoded from one, have no text.
+        let is_key = parent.reads.is_some()
+            && parent.literals().iter().any(|literal| {
+                match &literal.code.form {
+            Form::Struct(built) if literal.code.end <= literal.code.place => built.members.iter()
+                .any(|member| matches!(member, Member::Field { label: key, .. } if *key == label)),
+            _ => false,
+        }
+            });
+        self.computed_labels
+            .get(&label)
+            .copied()
+            .or(is_key.then_some(parent.reads))
+    }
+
     /// The path as CUE's errors have it: `servers.0.name`.
-    fn error_path(&self, vertex: VertexId) -> String {
+    fn error_path(&self, vertex: VertexId, masked: bool) -> String {
         let mut names: Vec<String> = self
-            .path_labels(vertex)
-            .iter()
-            .map(|label| self.labels().written(*label))
+            .lineage(vertex)
+            .filter(|&field| self.vertices[field].label != Label::NONE)
+            .map(|field| {
+                if masked && self.name_reads(field).is_some() {
+                    MASK.to_owned()
+                } else {
+                    self.labels().written(self.vertices[field].label)
+                }
+            })
             .collect();
+        names.reverse();
         if names.len() > 40 {
             names.splice(10..names.len() - 10, ["(...)".to_owned()]);
         }
@@ -37,6 +70,7 @@ impl Engine {
     }
 
     /// The path as it would be written in a reference: `rnd.#Provider`, `servers[0].name`.
+    /// Computed names are masked.
     pub(super) fn reference_path(&self, vertex: VertexId) -> String {
         let root = self.lineage(vertex).last().map(|root| self.canonical(root));
         let package = self.roots.iter().position(|known| Some(*known) == root);
@@ -48,7 +82,7 @@ impl Engine {
                 Some(index) => path.push_str(&format!("[{index}]")),
                 None => path.extend([
                     if path.is_empty() { "" } else { "." },
-                    &self.labels().written(label),
+                    &self.masked_label(label),
                 ]),
             }
         }
@@ -148,7 +182,7 @@ impl Engine {
             Part::Value(Value::Vertex(vertex)) => Some(*vertex),
             _ => None,
         });
-        let quoted: Vec<VertexId> = quoted.collect();
+        let mut quoted: Vec<VertexId> = quoted.collect();
         let mut sets = vec![failure.reads, self.vertices[failure.at].reads];
         sets.extend(
             self.vertices[failure.at]
@@ -156,13 +190,26 @@ impl Engine {
                 .iter()
                 .map(|conjunct| conjunct.context.reads),
         );
-        let reads = if self.hosted && failure.cause != Cause::NotAllowed {
+        if failure.cause == Cause::NotAllowed {
+            sets.clear();
+            quoted.clear();
+        }
+        sets.extend(
+            self.lineage(failure.at)
+                .filter_map(|field| self.name_reads(field)),
+        );
+        sets.extend(failure.message.iter().filter_map(|part| match part {
+            Part::Label(label) => self.computed_labels.get(label).copied(),
+            _ => None,
+        }));
+        let reads = if self.hosted {
             self.list_reads(failure.at, &sets, &quoted)
         } else {
             Vec::new()
         };
         Diagnostic {
-            path: self.error_path(failure.at),
+            path: self.error_path(failure.at, false),
+            masked_path: Some(self.error_path(failure.at, true)),
             message: self.message(failure, false),
             masked: Some(self.message(failure, true)),
             positions,
@@ -190,12 +237,13 @@ impl Engine {
             _ => return None,
         };
         let known = self.declared_labels(parent);
-        if known.contains(&label) {
+        let is_computed = |label: &Label| self.computed_labels.contains_key(label);
+        if known.contains(&label) || is_computed(&label) {
             return None;
         }
         let known = known
             .into_iter()
-            .filter(|known| known.is_regular() == label.is_regular());
+            .filter(|known| known.is_regular() == label.is_regular() && !is_computed(known));
         suggest::closest(
             &self.labels().written(label),
             known.map(|known| self.labels().written(known)),
