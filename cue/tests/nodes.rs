@@ -335,3 +335,9 @@ fn a_place_that_may_gain_nodes_from_a_template_or_a_default_waits() {
         assert_eq!(estate.addresses(), ["n", node], "{body}");
     }
 }
+
+#[test]
+fn an_incomplete_value_names_its_source_through_alternatives() {
+    let mut estate = Estate::new("_m: {a: 1}, r: #thing & {result: _m.b}");
+    assert_eq!(estate.value("r", "result"), "incomplete(_m.b)");
+}

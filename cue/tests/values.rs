@@ -16,6 +16,7 @@ fn assert_agree(programs: &[&str]) {
 fn numbers_keep_their_kind_and_scale() {
     assert_agree(&[
         "a: [1, 1.0, 1.50, 1e3, 1.5e-10, 0.000001, 0.0000001, .5, 1_000, 0x1F, 0o17, 0b11, 1.5K, 2Ki, -0.0]",
+        r#"a: [for x in [0 / 1, 0.0 / 1, 0.00 / 5, 0 / 1.0, 0.0 / 1.0, 0 / 1e3, 0.0 / -1] {"\(x)"}]"#,
         "a: [4 / 2, 1 / 3, 2 / 3, 100 / 10, 1000 / 1, 6.0 / 2.00, 0 / 1, 2.50 * 2, 0.1 + 0.2, 1 - 1.0]",
         "a: [99999999999999999999 * 99999999999999999999, 10000000000000000000000000000000001 + 4]",
         "a: [1 == 1.0, [1] == [1.0], (1 & 1.0) == _|_, (4 / 2 & int) == _|_, 1.0 & >=1, \"\\(1.0) \\(1e3)\"]",
@@ -161,4 +162,26 @@ fn quoted_text_reads_back_and_shows_no_control_character() {
         [label("name"), label("#name"), label("1st")],
         ["name", "\"#name\"", "\"1st\""]
     );
+}
+
+#[test]
+fn alternatives_from_one_text_differ_by_what_its_names_mean() {
+    assert_agree(&[
+        r#"#L: {t: _, out: [...t]}, a: (#L & {t: int}).out | (#L & {t: string}).out, a: *["s"] | [1]"#,
+        r#"#L: {t: _, out: [string]: t}, a: (#L & {t: int}).out | (#L & {t: string}).out, a: *{k: "s"} | {k: 1}"#,
+        r#"a: or([for t in [[...int], [...string]] {k: t}]), a: *{k: ["s"]} | {k: [1]}"#,
+    ]);
+    // The reference takes these two for one.
+    let optional = r#"#L: {t: _, out: k?: t}, a: (#L & {t: int}).out | (#L & {t: string}).out, a: *{k: "s"} | {k: 1}"#;
+    assert_eq!(export(optional), export(r#"a: k: "s""#));
+    let ambiguous = r#"a: or([for t in ["a", "b"] {#k: t, v: 1}])"#;
+    assert!(export(ambiguous).is_err() && reference_export(ambiguous).is_err());
+}
+
+#[test]
+fn repeated_alternatives_with_patterns_are_merged() {
+    let repeats = "a: _d\n".repeat(24);
+    let program =
+        format!("_t: int\n_d: *{{[string]: _t, x: 1}} | {{[string]: _t, y: 1}}\n{repeats}");
+    assert_eq!(export(&program), export("a: x: 1"));
 }

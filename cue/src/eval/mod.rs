@@ -1,6 +1,5 @@
 //! The evaluator. `README.md` describes its model.
 
-mod arena;
 pub(crate) mod builtins;
 mod calls;
 mod check;
@@ -28,7 +27,6 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use self::arena::Arena;
 pub(crate) use self::check::Demand;
 use self::closedness::Group;
 use self::expand::Frame;
@@ -40,6 +38,7 @@ pub(crate) use self::vertex::{
     Conjunct, Context, Effect, EnvironmentId, Flags, Reads, TrailId, Vertex, VertexId,
 };
 use self::vertex::{Edge, Environment};
+use crate::arena::Arena;
 use crate::compile::ir::{Code, Form};
 use crate::labels::{Label, Labels};
 use crate::source::Place;
@@ -82,6 +81,8 @@ pub(crate) struct Engine {
     catalogue: FxHashMap<(EnvironmentId, Label, Label), VertexId>,
     /// The former children of vertices that were reset, to be used again.
     retired: FxHashMap<(VertexId, Label), VertexId>,
+    /// The labels that were computed from what nodes gave, which may be secret, and their reads.
+    pub computed_labels: FxHashMap<Label, Reads>,
     pub regexes: FxHashMap<Rc<str>, Rc<regex::Regex>>,
     steps_left: usize,
     /// The limit that was passed. From then on nothing is evaluated.
@@ -112,6 +113,7 @@ impl Engine {
             temporaries: FxHashMap::default(),
             catalogue: FxHashMap::default(),
             retired: FxHashMap::default(),
+            computed_labels: FxHashMap::default(),
             regexes: FxHashMap::default(),
             steps_left: 0,
             halted: None,

@@ -206,7 +206,9 @@ impl Engine {
         let value = self.evaluate_operand(code, context)?;
         let kind = self.kind_of(&value);
         let failure = match &value {
-            Value::String(name) => return Ok(self.labels().regular(name)),
+            Value::String(name) => {
+                return Ok(self.note_label(self.labels().regular(name), code, context));
+            }
             _ if kind.overlaps(Kind::STRING) => self.not_concrete(
                 &value,
                 message![
@@ -273,10 +275,7 @@ impl Engine {
                 };
                 let operand = self.operand_vertex(pattern, shared);
                 let operand = self.expand(operand);
-                self.absorb(self.vertices[operand].reads);
-                if let Some(failure) = &self.vertices[operand].failure {
-                    return Err(failure.clone());
-                }
+                self.require_decided(&Value::Vertex(operand))?;
                 Value::Vertex(operand)
             }
         };

@@ -8,7 +8,7 @@ use super::finder::{Finder, ImportPath, Parsed};
 use super::tree::Tree;
 use crate::source::{Source, Sources};
 use crate::syntax::ast::{
-    ClauseKind, Declaration, DeclarationKind, Expression, ExpressionKind, LabelKind, Operator,
+    Clause, Declaration, DeclarationKind, Expression, ExpressionKind, LabelKind, Operator,
 };
 use crate::syntax::literal;
 use crate::{Errors, LoadOptions, Position, limits};
@@ -38,7 +38,8 @@ pub struct Use {
     pub position: Position,
 }
 
-/// Parses a package and the packages of its module that it imports. Others need not exist.
+/// Parses a package and those that it imports from its module, `cue.mod/pkg` and `cue.mod/usr`.
+/// Others need not exist.
 pub fn scan(directory: &Path, options: &LoadOptions) -> Result<Scan, Errors> {
     let sources = Sources::default();
     let mut finder = Finder::new(Tree::on_disk(directory)?, &sources, options)?;
@@ -56,7 +57,11 @@ pub fn scan(directory: &Path, options: &LoadOptions) -> Result<Scan, Errors> {
                     position,
                 }));
                 if seen.insert(import.written.clone()) {
-                    packages.push_back(finder.module_package(import)?);
+                    let mut files = finder.module_package(import)?;
+                    if files.is_empty() {
+                        files = finder.vendored_package(import, &["pkg", "usr"])?;
+                    }
+                    packages.push_back(files);
                 }
             }
             let Parsed { source, syntax, .. } = file;
@@ -121,9 +126,9 @@ impl Walk {
                 }
                 DeclarationKind::Comprehension { clauses, body } => {
                     for clause in clauses {
-                        let (ClauseKind::For { source: inner, .. }
-                        | ClauseKind::If(inner)
-                        | ClauseKind::Let { value: inner, .. }) = &clause.kind;
+                        let (Clause::For { source: inner, .. }
+                        | Clause::If(inner)
+                        | Clause::Let { value: inner, .. }) = clause;
                         self.unrelated(file, inner);
                     }
                     self.expression(file, body, value);
@@ -172,7 +177,7 @@ impl Walk {
             ExpressionKind::Binary { first, rest } => {
                 let unifies = matches!(rest.first(), Some((Operator::Unify, ..)));
                 for operand in
-                    std::iter::once(&**first).chain(rest.iter().map(|(_, _, operand)| operand))
+                    std::iter::once(&**first).chain(rest.iter().map(|(_, operand)| operand))
                 {
                     if unifies {
                         self.expression(file, operand, value)

@@ -31,6 +31,11 @@ impl<T: Default> Arena<T> {
         index
     }
 
+    /// The index that the next entry will get.
+    pub fn next_index(&self) -> u32 {
+        self.length
+    }
+
     #[cold]
     fn grow(&mut self) {
         let blanks: Box<[T]> = (0..CHUNK).map(|_| T::default()).collect();
@@ -47,3 +52,21 @@ impl<T: Default> Arena<T> {
         &mut self.chunks[index as usize / CHUNK][index as usize % CHUNK]
     }
 }
+
+/// Declares a typed index into an arena.
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        pub(crate) struct $name(pub u32);
+
+        impl $name {
+            pub const NONE: Self = Self(0);
+
+            pub fn is_some(self) -> bool {
+                self != Self::NONE
+            }
+        }
+    };
+}
+pub(crate) use id;
