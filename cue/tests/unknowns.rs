@@ -259,3 +259,16 @@ fn data_beside_nodes_keeps_its_shape() {
         }
     }
 }
+
+#[test]
+fn a_guard_that_ran_on_a_default_waits_for_what_may_override_it() {
+    let mut estate = Estate::new(
+        r#"n: #thing
+        #Size: {big: bool | *false, size: *1 | int, if big {size: 2}}
+        _chosen: #Size & {if n.result > 5 {big: true}}
+        r: #thing & {input: _chosen.size}"#,
+    );
+    assert_eq!(estate.value("r", "input"), "unknown");
+    give_result(&mut estate);
+    assert_eq!(estate.value("r", "input"), "2");
+}

@@ -126,7 +126,7 @@ impl<'a> Prepared<'a> {
             .iter()
             .filter(|addr| changes[*addr].alters_object());
         let instances = calling.filter_map(|addr| graph.get(addr)?.instance.clone());
-        let applying = self.runtime.launching(instances, applying);
+        let applying = self.runtime.launching(instances, Box::pin(applying));
         let out_of_patience = async {
             self.runtime.interrupts.reached(Stage::Abandon).await;
             tokio::time::sleep(LAST_WRITES).await;

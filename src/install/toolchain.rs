@@ -48,7 +48,6 @@ impl Setup {
             name: Some(source.short()),
             working_dir: Some(self.root.clone()),
             verbose_logs: self.verbose_logs,
-
             ..LaunchOptions::default()
         }
     }

@@ -161,7 +161,8 @@ impl<'a> Planner<'a> {
             };
             let reached = nodes.iter().filter(|node| self.is_sure_to_reach(node));
             let instances = reached.filter_map(|node| node.instance.clone());
-            (self.runtime.launching(instances, self.visit_all(&nodes))).await?;
+            let visits = Box::pin(self.visit_all(&nodes));
+            self.runtime.launching(instances, visits).await?;
             spec.check_keys_storable()?;
             if self.outgrown.take() {
                 spec.discover()?;

@@ -115,6 +115,7 @@ impl Runtime {
         self.warn(addr, &found.warnings);
         let missing = || RunError::node(addr, format!("there is no object {id:?} to import"));
         let found = found.value.ok_or_else(missing)?;
+        learn_secrets(&schema, &found.value);
         let sensitive = self.sensitive_paths(&schema, config, &found.value);
         let object = self.store_object(addr, &schema, &found)?;
         Ok(self.record(node, target, object, sensitive, String::new()))

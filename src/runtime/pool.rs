@@ -2,11 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use futures::future::join_all;
+use futures::future::{LocalBoxFuture, join_all};
 use futures::{StreamExt, stream};
 use pravo_providers::{AttributePath, Family, Provider, Schema, Source, Value};
 use tokio::sync::OnceCell;
@@ -196,40 +195,28 @@ impl Runtime {
     pub async fn launching<T>(
         &self,
         instances: impl IntoIterator<Item = Rc<Instance>>,
-        work: impl Future<Output = T>,
+        mut work: LocalBoxFuture<'_, T>,
     ) -> T {
         let mut seen = HashSet::new();
-        let distinct = instances
-            .into_iter()
+        let distinct = (instances.into_iter())
             .filter(|i| seen.insert(Rc::as_ptr(i)) && std::env::var_os("X_LAZY").is_none());
-        let launches =
-            stream::iter(distinct).for_each_concurrent(self.parallelism, async |instance| {
-                let name = name_of(&instance);
-                if self
-                    .pool
-                    .processes
-                    .borrow()
-                    .keys()
-                    .any(|(of, _)| *of == name)
-                {
-                    return;
-                }
-                let process = self
-                    .pool
-                    .unassigned
-                    .borrow_mut()
-                    .entry(name)
-                    .or_default()
-                    .clone();
-                // A failure is for whoever needs the process to report.
-                process.get_or_init(|| self.launch(&instance.source)).await;
-            });
-        let mut work = pin!(work);
+        let launches = stream::iter(distinct)
+            .for_each_concurrent(self.parallelism, async |i| self.launch_ahead(&i).await);
         tokio::select! {
             biased;
             () = launches => work.await,
             done = &mut work => done,
         }
+    }
+
+    async fn launch_ahead(&self, instance: &Instance) {
+        let (pool, name) = (&self.pool, name_of(instance));
+        if pool.processes.borrow().keys().any(|(of, _)| *of == name) {
+            return;
+        }
+        let process = Rc::clone(pool.unassigned.borrow_mut().entry(name).or_default());
+        // A failure is for whoever needs the process to report.
+        process.get_or_init(|| self.launch(&instance.source)).await;
     }
 
     async fn launch(&self, source: &Source) -> Result<Arc<dyn Provider>, Rc<RunError>> {

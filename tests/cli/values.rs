@@ -150,6 +150,7 @@ fn copies_of_a_large_text_are_bounded() {
     let cloud = Cloud::specified("");
     cloud.specify_with_providers(
         r#"import "list"
+        $fault: fault.#Provider & {$path: "fault-provider", directory: "cloud"}
         o: pravo.#Output & {value: list.Repeat(["a" * 10000000], 10000)}"#,
     );
     for command in ["plan", "eval -e o"] {

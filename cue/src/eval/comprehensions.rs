@@ -242,6 +242,33 @@ impl Engine {
         }
     }
 
+    /// A guard that gave nothing may have run on a default that an unknown has since put in doubt.
+    pub(super) fn reopen_guards(&mut self, vertex: VertexId) {
+        let mut reopened = FxHashSet::default();
+        while std::mem::take(&mut self.frame(vertex).stale) {
+            for index in 0..self.frame(vertex).comprehensions.len() {
+                let comprehension = &self.frame(vertex).comprehensions[index];
+                let Conjunct { code, context } = comprehension.conjunct.clone();
+                let gave_nothing = comprehension.is_finished() && comprehension.yielded.is_empty();
+                if let Form::Comprehension { clauses, body } = &code.form
+                    && gave_nothing
+                    && !reopened.contains(&index)
+                {
+                    let instances = self
+                        .on_behalf(vertex, |engine| engine.possible_instances(clauses, context));
+                    for open in instances.iter().filter(|i| i.effect == Effect::Possible) {
+                        self.frame(vertex).undecided.push(open.with(body));
+                        reopened.insert(index);
+                    }
+                }
+            }
+            if self.frame(vertex).undecided.is_empty() {
+                return;
+            }
+            self.apply_undecided(vertex);
+        }
+    }
+
     pub(super) fn list_comprehension(
         &mut self,
         clauses: &[Clause],

@@ -487,6 +487,9 @@ impl Engine {
             target.kind = Kind::STRUCT;
         }
         self.apply_undecided(vertex);
+        if self.hosted {
+            self.reopen_guards(vertex);
+        }
         self.check_bounds(vertex);
         self.check_closedness(vertex);
         if !self.vertices[vertex].is_composite() {

@@ -43,7 +43,6 @@ impl Engine {
         let body = self.vertices[vertex].body_mut();
         body.literals.push(Literal {
             code: code.clone(),
-            environment,
             group,
             anchor: context.anchor,
             standing: context.standing,
@@ -313,6 +312,12 @@ impl Engine {
             conditional: true,
             ..pattern.conjunct.context
         };
+        // The template applies only because of what the label was computed from.
+        if self.computed_labels.contains_key(&label)
+            && let Some(declaration) = self.vertices[child].conjuncts.first()
+        {
+            context.reads = self.union(context.reads, declaration.context.reads);
+        }
         context.mirror = self.mirrored_child(context.mirror, label);
         if *binds {
             context.environment = self.variable_environment(context.environment, label, child);

@@ -220,8 +220,6 @@ pub(crate) struct Vertex {
 /// A struct literal that is part of a vertex.
 pub(crate) struct Literal {
     pub code: Code,
-    /// The scope of its members.
-    pub environment: EnvironmentId,
     pub group: GroupId,
     pub anchor: Place,
     pub standing: Standing,

@@ -148,7 +148,6 @@ impl Engine {
         self.walk(vertex, |walk| {
             walk.suspended(vertex, true);
             walk.templates(vertex);
-            walk.reopened_guards(vertex);
             others.iter().for_each(|other| walk.vertex(*other, true));
             if walk.uses_variable {
                 walk.drain();
@@ -210,30 +209,6 @@ impl Walk<'_> {
             self.code(&code, within(context.environment), true);
         }
         // A template may refer to fields that only its instances have.
-        self.prospect.is_blind = is_blind;
-    }
-
-    /// The comprehensions that ran on a default, which an unknown has since put in doubt.
-    fn reopened_guards(&mut self, vertex: VertexId) {
-        let literals = self.engine.vertices[vertex].literals().iter();
-        let literals: Vec<_> = literals.map(|l| (l.code.clone(), l.environment)).collect();
-        let is_blind = self.prospect.is_blind;
-        for (code, environment) in literals {
-            let Form::Struct(literal) = &code.form else {
-                continue;
-            };
-            for member in &literal.members {
-                if let Member::Other(inner) = member
-                    && let Form::Comprehension { clauses, body } = &inner.form
-                {
-                    let instances = self.engine.possible_instances(clauses, within(environment));
-                    self.collect();
-                    for open in instances.iter().filter(|i| i.effect == Effect::Possible) {
-                        self.code(body, within(open.environment), true);
-                    }
-                }
-            }
-        }
         self.prospect.is_blind = is_blind;
     }
 

@@ -133,6 +133,12 @@ impl Case<'_> {
     }
 }
 
+/// A message may go on to give a detail that the reference leaves out.
+fn says_as_much(ours: &str, expected: Option<&str>) -> bool {
+    let rest = expected.and_then(|expected| ours.strip_prefix(expected));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(": "))
+}
+
 fn batch(cases: &[Case]) -> Result<Value, String> {
     export_by_reference(&with_imports(
         &cases.iter().map(Case::source).collect::<String>(),
@@ -181,8 +187,9 @@ fn compare(lines: &str) {
             let expected = case.message(&report);
             match export(&case.source()) {
                 Err(ours)
-                    if case.message(&ours).is_some()
-                        && (case.mark == "?" || case.message(&ours) == expected) => {}
+                    if case
+                        .message(&ours)
+                        .is_some_and(|ours| case.mark == "?" || says_as_much(ours, expected)) => {}
                 ours => differ(&case, format!("  ours:   {ours:?}\n  theirs: {expected:?}")),
             }
         }
