@@ -119,14 +119,6 @@ impl<'a> Prepared<'a> {
             locked();
             self.run(txn, view, selection, file, &open_calls).await
         };
-        let graph = self.runtime.spec.graph();
-        let changes = &self.standing.plan.changes;
-        let calling = selection
-            .changes
-            .iter()
-            .filter(|addr| changes[*addr].alters_object());
-        let instances = calling.filter_map(|addr| graph.get(addr)?.instance.clone());
-        let applying = self.runtime.launching(instances, Box::pin(applying));
         let out_of_patience = async {
             self.runtime.interrupts.reached(Stage::Abandon).await;
             tokio::time::sleep(LAST_WRITES).await;

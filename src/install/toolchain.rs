@@ -120,14 +120,7 @@ impl Toolchain {
             schema: Some(self.schema(source).await?),
             ..self.setup.launch_options(source)
         };
-        let (runtime, located) = (
-            if std::env::var_os("X_FAR").is_none() {
-                self.setup.runtime.clone()
-            } else {
-                Handle::current()
-            },
-            self.locate(source)?,
-        );
+        let (runtime, located) = (self.setup.runtime.clone(), self.locate(source)?);
         Ok(pravo_providers::launch_on(runtime, &located.executable.path, options).await?)
     }
 

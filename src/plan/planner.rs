@@ -159,10 +159,7 @@ impl<'a> Planner<'a> {
             } else {
                 self.nodes_to_plan(&graph)
             };
-            let reached = nodes.iter().filter(|node| self.is_sure_to_reach(node));
-            let instances = reached.filter_map(|node| node.instance.clone());
-            let visits = Box::pin(self.visit_all(&nodes));
-            self.runtime.launching(instances, visits).await?;
+            self.visit_all(&nodes).await?;
             spec.check_keys_storable()?;
             if self.outgrown.take() {
                 spec.discover()?;
@@ -214,19 +211,6 @@ impl<'a> Planner<'a> {
             && before > 0
             && spec.discover().is_ok()
             && undeclared(&spec.graph()) < before
-    }
-
-    /// Whether its provider will be asked about it, whatever it evaluates to.
-    fn is_sure_to_reach(&self, node: &Node) -> bool {
-        let Options {
-            full,
-            refresh,
-            destroy,
-            ..
-        } = *self.options;
-        node.kind == Kind::Resource
-            && !destroy
-            && (full || refresh == RefreshMode::All || self.recorded(&node.addr).is_none())
     }
 
     /// A destroy plan evaluates only what the providers are configured from.

@@ -1,12 +1,11 @@
-//! Provider processes: one for each instance and configuration, started only if needed.
+//! Provider processes: one for each instance and configuration, started on first need.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use futures::future::{LocalBoxFuture, join_all};
-use futures::{StreamExt, stream};
+use futures::future::join_all;
 use pravo_providers::{AttributePath, Family, Provider, Schema, Source, Value};
 use tokio::sync::OnceCell;
 
@@ -33,8 +32,6 @@ type Process = Rc<OnceCell<Result<Arc<dyn Provider>, Rc<RunError>>>>;
 pub(super) struct Pool {
     targets: RefCell<HashMap<String, Target>>,
     processes: RefCell<BTreeMap<ProcessKey, Process>>,
-    /// By instance: its first process, until a configuration is given to it.
-    unassigned: RefCell<HashMap<String, Process>>,
     started: RefCell<Vec<Arc<dyn Provider>>>,
 }
 
@@ -178,7 +175,9 @@ impl Runtime {
     }
 
     pub async fn connect(&self, target: &Target) -> Result<Arc<dyn Provider>, RunError> {
-        let key = (name_of(&target.instance), target.config.clone());
+        let instance = &target.instance;
+        let name = format!("{} {}", instance.source, instance.addr);
+        let key = (name, target.config.clone());
         let process = self
             .pool
             .processes
@@ -190,51 +189,10 @@ impl Runtime {
         Ok(process.get_or_init(start).await.clone()?)
     }
 
-    /// Does `work`, and meanwhile launches the providers that it is sure to need, so that it does
-    /// not wait for one after the other.
-    pub async fn launching<T>(
-        &self,
-        instances: impl IntoIterator<Item = Rc<Instance>>,
-        mut work: LocalBoxFuture<'_, T>,
-    ) -> T {
-        let mut seen = HashSet::new();
-        let distinct = (instances.into_iter())
-            .filter(|i| seen.insert(Rc::as_ptr(i)) && std::env::var_os("X_LAZY").is_none());
-        let launches = stream::iter(distinct)
-            .for_each_concurrent(self.parallelism, async |i| self.launch_ahead(&i).await);
-        tokio::select! {
-            biased;
-            () = launches => work.await,
-            done = &mut work => done,
-        }
-    }
-
-    async fn launch_ahead(&self, instance: &Instance) {
-        let (pool, name) = (&self.pool, name_of(instance));
-        if pool.processes.borrow().keys().any(|(of, _)| *of == name) {
-            return;
-        }
-        let process = Rc::clone(pool.unassigned.borrow_mut().entry(name).or_default());
-        // A failure is for whoever needs the process to report.
-        process.get_or_init(|| self.launch(&instance.source)).await;
-    }
-
-    async fn launch(&self, source: &Source) -> Result<Arc<dyn Provider>, Rc<RunError>> {
-        let launched = self.host.launch(source).await;
-        let provider = launched.map_err(|error| Rc::new(error.into()))?;
-        self.pool.started.borrow_mut().push(provider.clone());
-        Ok(provider)
-    }
-
     async fn start(&self, target: &Target) -> Result<Arc<dyn Provider>, RunError> {
         let Instance { addr, source, .. } = &*target.instance;
-        let early = self
-            .pool
-            .unassigned
-            .borrow_mut()
-            .remove(&name_of(&target.instance));
-        let process = early.unwrap_or_default();
-        let provider = process.get_or_init(|| self.launch(source)).await.clone()?;
+        let provider = self.host.launch(source).await?;
+        self.pool.started.borrow_mut().push(provider.clone());
         if let Some(config) = &target.config {
             let schema = self.host.config_schema(source).await?;
             let config = schema.conform(Value::clone(config)).at(addr)?;
@@ -256,14 +214,9 @@ impl Runtime {
 
     pub(super) async fn shut_down_providers(&self) {
         self.pool.processes.take();
-        self.pool.unassigned.take();
         let started = self.pool.started.take();
         join_all(started.iter().map(|provider| provider.shutdown())).await;
     }
-}
-
-fn name_of(instance: &Instance) -> String {
-    format!("{} {}", instance.source, instance.addr)
 }
 
 impl From<Mode> for Family {
