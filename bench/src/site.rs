@@ -116,6 +116,9 @@ pub struct Site<'a> {
     proxy: Option<LatencyProxy>,
     release: usize,
     is_created: bool,
+    /// Those of earlier runs. Deleting them would slow the next: for a minute, ext4 without a
+    /// journal steps over each freed inode whenever it makes a file.
+    spent: Vec<Sandbox>,
 }
 
 impl<'a> Site<'a> {
@@ -136,6 +139,7 @@ impl<'a> Site<'a> {
             proxy,
             release: 1,
             is_created: false,
+            spent: Vec::new(),
         };
         site.write_estate();
         let mut init = site.command("init");
@@ -149,7 +153,11 @@ impl<'a> Site<'a> {
     /// Does `job` once, after whatever it needs first, and checks its outcome.
     pub fn run(&mut self, job: Job) -> Result<Measurement, Error> {
         match (job, self.is_created) {
-            (Job::Create, true) => *self = Self::new(self.setup)?,
+            (Job::Create, true) => {
+                let earlier = std::mem::replace(self, Self::new(self.setup)?);
+                self.spent = earlier.spent;
+                self.spent.push(earlier.sandbox);
+            }
             (Job::Create, false) | (_, true) => {}
             (_, false) => drop(self.perform(Job::Create, false)?),
         }
