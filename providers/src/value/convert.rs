@@ -211,8 +211,7 @@ fn unify(left: Type, right: Type) -> Option<Type> {
     })
 }
 
-/// Providers compare strings in Unicode's composed form.
-/// The text as a provider is given it.
+/// The text as a provider is given it: providers compare strings in Unicode's composed form.
 pub fn normalize(text: String) -> String {
     if text.is_ascii() || is_nfc(&text) {
         text
