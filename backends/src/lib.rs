@@ -4,6 +4,7 @@
 //! only place that settles a write whose outcome is unknown.
 
 mod client;
+mod connect;
 mod error;
 mod gcs;
 mod key;
@@ -14,6 +15,7 @@ mod s3;
 mod store;
 
 pub use client::Client;
+pub use connect::{StoreSettings, connect};
 pub use error::{Error, Failure};
 pub use gcs::{GcsSettings, GcsStore};
 pub use local::{FileStore, LocalStore};
