@@ -3,7 +3,9 @@
 //! A version is an object's generation. A listing has no generations, so a tag is its ETag.
 
 mod credentials;
+mod errors;
 mod transport;
+mod xml;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,9 +21,10 @@ use object_store::{
     RetryConfig, StaticCredentialProvider, UpdateVersion,
 };
 
-use crate::remote::{Place, Remote, Setback, causes, tag};
+use crate::remote::{Place, Remote, RequestError, causes, tag};
 use crate::{Condition, Entry, Error, Failure, Generation, Object, Put, Store, Version, key};
-use transport::{Transport, setback};
+use errors::classify;
+use transport::Transport;
 
 /// Where a bucket is, and how to be let in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -80,7 +83,7 @@ impl GcsStore {
         }
         match builder.build() {
             Ok(client) => Ok(Self { client, remote }),
-            Err(error) => Err(remote.error("", &Setback::NotSent(causes(&error)))),
+            Err(error) => Err(remote.error("", &RequestError::NotSent(causes(&error)))),
         }
     }
 
@@ -105,7 +108,7 @@ impl GcsStore {
         };
         let path = self.remote.path(prefix);
         let page = self.client.list_paginated(Some(&path), options).await;
-        page.map_err(|error| self.remote.error(prefix, &setback(&error)))
+        page.map_err(|error| self.remote.error(prefix, &classify(&error)))
     }
 
     fn entry(&self, prefix: &str, object: &ObjectMeta) -> Result<Option<Entry>, Error> {
@@ -138,13 +141,13 @@ impl Store for GcsStore {
             let generation = generation(&reply.meta.e_tag, &reply.meta.version);
             Ok((reply.bytes().await?, generation))
         };
-        match read.await.map_err(|error| setback(&error)) {
+        match read.await.map_err(|error| classify(&error)) {
             Ok((body, generation)) => Ok(Some(Object {
                 body: body.into(),
                 generation: generation.ok_or_else(|| self.remote.lacks(key, "generation"))?,
             })),
-            Err(setback) if setback.is_missing_key() => Ok(None),
-            Err(setback) => Err(self.remote.error(key, &setback)),
+            Err(error) if error.is_missing_key() => Ok(None),
+            Err(error) => Err(self.remote.error(key, &error)),
         }
     }
 
@@ -187,14 +190,14 @@ impl Store for GcsStore {
                 Some(generation) => Put::Done(generation),
                 None => Put::Unknown("the server's reply has no generation".to_owned()),
             }),
-            Err(error) => self.remote.failed_write(key, condition, &setback(&error)),
+            Err(error) => self.remote.failed_write(key, condition, &classify(&error)),
         }
     }
 
     async fn delete(&self, key: &str) -> Result<(), Error> {
         let outcome = self.client.delete(&self.path(key)?).await;
-        match outcome.map_err(|error| setback(&error)) {
-            Err(setback) if !setback.is_missing_key() => Err(self.remote.error(key, &setback)),
+        match outcome.map_err(|error| classify(&error)) {
+            Err(error) if !error.is_missing_key() => Err(self.remote.error(key, &error)),
             _ => Ok(()),
         }
     }

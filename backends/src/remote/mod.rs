@@ -4,7 +4,7 @@
 mod clock;
 mod place;
 mod renewable;
-mod setback;
+mod request_error;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -17,7 +17,8 @@ use crate::{Condition, Error, Failure, Put, Tag, key};
 use clock::Clock;
 pub(crate) use place::{Place, is_endpoint};
 pub(crate) use renewable::{Loaded, Renewable, Source};
-pub(crate) use setback::{Setback, causes, chain};
+use request_error::CredentialHistory;
+pub(crate) use request_error::{CodeClass, RequestError, causes, error_chain};
 
 /// Short enough for several attempts at a renewal within one lease.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -102,8 +103,8 @@ impl Remote {
     pub(crate) async fn wait<T>(
         &self,
         upload: usize,
-        reply: impl Future<Output = Result<T, Setback>>,
-    ) -> Result<T, Setback> {
+        reply: impl Future<Output = Result<T, RequestError>>,
+    ) -> Result<T, RequestError> {
         let limit = match self.timeout {
             Some(timeout) => timeout,
             None if self.has_replied.load(Ordering::Relaxed) => TIMEOUT,
@@ -111,7 +112,7 @@ impl Remote {
         };
         let limit = limit.saturating_add(Duration::from_secs(upload as u64 / SLOWEST_UPLOAD));
         let outcome = tokio::time::timeout(limit, reply).await;
-        outcome.unwrap_or_else(|_| Err(Setback::NoReply(format!("no reply in {limit:?}"))))
+        outcome.unwrap_or_else(|_| Err(RequestError::NoReply(format!("no reply in {limit:?}"))))
     }
 
     /// What became of a write that did not succeed.
@@ -119,30 +120,34 @@ impl Remote {
         &self,
         key: &str,
         condition: &Condition,
-        setback: &Setback,
+        error: &RequestError,
     ) -> Result<Put, Error> {
-        if *condition != Condition::Always && setback.is_failed_condition() {
+        if *condition != Condition::Always && error.is_failed_condition() {
             Ok(Put::Refused)
-        } else if setback.leaves_doubt() {
-            Ok(Put::Unknown(setback.to_string()))
+        } else if error.may_have_written() {
+            Ok(Put::Unknown(error.to_string()))
         } else {
-            Err(self.error(key, setback))
+            Err(self.error(key, error))
         }
     }
 
-    pub(crate) fn error(&self, key: &str, setback: &Setback) -> Error {
-        self.error_with(key, setback, setback)
+    pub(crate) fn error(&self, key: &str, error: &RequestError) -> Error {
+        self.error_with(key, error, error)
     }
 
-    /// The kind of error that `setback` is, in other words.
+    /// The kind of error that `error` is, in other words.
     pub(crate) fn error_with(
         &self,
         key: &str,
-        setback: &Setback,
+        error: &RequestError,
         cause: impl std::fmt::Display,
     ) -> Error {
-        let worked = self.has_accepted_credentials.load(Ordering::Relaxed);
-        setback.kind(worked)(Failure::new(&self.location, key, cause))
+        let history = if self.has_accepted_credentials.load(Ordering::Relaxed) {
+            CredentialHistory::AcceptedBefore
+        } else {
+            CredentialHistory::NeverAccepted
+        };
+        error.variant(history)(Failure::new(&self.location, key, cause))
     }
 
     pub(crate) fn lacks(&self, key: &str, what: &str) -> Error {

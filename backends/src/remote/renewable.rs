@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use super::Setback;
+use super::RequestError;
 
 /// Leaves a credential helper time to ask a person.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(60);
@@ -61,7 +61,7 @@ impl<S: Source> Renewable<S> {
     }
 
     /// Waits for a renewal only when the current credentials are of no use.
-    pub(crate) async fn fresh(self: &Arc<Self>) -> Result<S::Credentials, Setback> {
+    pub(crate) async fn fresh(self: &Arc<Self>) -> Result<S::Credentials, RequestError> {
         let now = SystemTime::now();
         if let Ok(turn) = Arc::clone(&self.renewal).try_lock_owned()
             && self.held().is_due(now)
@@ -78,7 +78,7 @@ impl<S: Source> Renewable<S> {
         }
         let held = self.held();
         match &held.failure {
-            Some(cause) if !held.is_usable(now) => Err(Setback::NotRenewed(cause.clone())),
+            Some(cause) if !held.is_usable(now) => Err(RequestError::RenewalFailed(cause.clone())),
             // What the source has just given is for the server to judge: our clock may be wrong.
             _ => Ok(held.loaded.credentials.clone()),
         }

@@ -15,10 +15,11 @@ use aws_sdk_s3::primitives::ByteStream;
 use aws_sdk_s3::types::ChecksumAlgorithm;
 
 use super::credentials::Chain;
+use super::errors::classify;
 use super::interceptors::Observe;
 use super::{Checksum, S3Settings};
 use crate::Error;
-use crate::remote::{Remote, Renewable, Setback, causes};
+use crate::remote::{Remote, Renewable, RequestError, causes};
 
 pub(super) struct Connection {
     pub client: aws_sdk_s3::Client,
@@ -68,23 +69,26 @@ impl Connection {
         &self,
         upload: usize,
         request: impl Future<Output = Result<T, SdkError<E>>>,
-    ) -> Result<T, Setback> {
+    ) -> Result<T, RequestError> {
         self.credentials.fresh().await?;
-        let reply = async { request.await.map_err(|error| setback(&error)) };
+        let reply = async { request.await.map_err(|error| classify(&error)) };
         let outcome = self.remote.wait(upload, reply).await;
-        if outcome.as_ref().is_err_and(Setback::rejects_credentials) {
+        if outcome
+            .as_ref()
+            .is_err_and(RequestError::rejects_credentials)
+        {
             self.credentials.reject();
         }
         outcome
     }
 
     /// A large body may take any time, as long as it keeps coming.
-    pub(super) async fn download(&self, mut stream: ByteStream) -> Result<Vec<u8>, Setback> {
+    pub(super) async fn download(&self, mut stream: ByteStream) -> Result<Vec<u8>, RequestError> {
         let mut body = Vec::new();
         loop {
             let next = async {
                 let chunk = stream.try_next().await;
-                chunk.map_err(|error| Setback::NoReply(causes(&error)))
+                chunk.map_err(|error| RequestError::NoReply(causes(&error)))
             };
             match self.remote.wait(0, next).await? {
                 Some(chunk) => body.extend_from_slice(&chunk),
@@ -103,23 +107,6 @@ impl Connection {
             Checksum::Sha256 => Some(ChecksumAlgorithm::Sha256),
         }
     }
-}
-
-fn setback<E: ProvideErrorMetadata + StandardError + 'static>(error: &SdkError<E>) -> Setback {
-    let response = match error {
-        SdkError::ConstructionFailure(_) => return Setback::NotSent(causes(error)),
-        SdkError::ServiceError(service) if !service.raw().status().is_success() => service.raw(),
-        _ => return Setback::NoReply(causes(error.source().unwrap_or(error))),
-    };
-    let status = response.status().as_u16();
-    let mut message = error.message().map(str::to_owned);
-    if let Some(region) = response.headers().get("x-amz-bucket-region")
-        && matches!(status, 301 | 307 | 400)
-    {
-        let said = message.map(|said| said + " ").unwrap_or_default();
-        message = Some(format!("{said}(the bucket is in region {region})"));
-    }
-    Setback::reply(status, error.code().unwrap_or_default(), message.as_deref())
 }
 
 /// Gives the SDK what [`Connection::send`] has just made sure of.

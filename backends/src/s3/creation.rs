@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use super::connection::Connection;
 use super::interceptors::{CloseAfterFailure, OlderChecksum};
 use crate::Error;
-use crate::remote::Setback;
+use crate::remote::RequestError;
 
 pub(super) struct Creation {
     /// Off once the bucket has been seen: one that then vanishes is not an empty state.
@@ -39,16 +39,20 @@ impl Creation {
     /// Runs a request. `None` means that the bucket is missing and may be made.
     pub(super) async fn unless_missing<T>(
         &self,
-        request: impl Future<Output = Result<T, Setback>>,
-    ) -> Result<Option<T>, Setback> {
+        request: impl Future<Output = Result<T, RequestError>>,
+    ) -> Result<Option<T>, RequestError> {
         // Read first, since the bucket may be made while the reply is on its way.
         let may_be_missing = self.is_allowed.load(Ordering::Relaxed);
         let outcome = request.await;
-        if outcome.as_ref().err().is_none_or(Setback::is_missing_key) {
+        if outcome
+            .as_ref()
+            .err()
+            .is_none_or(RequestError::is_missing_key)
+        {
             self.is_allowed.store(false, Ordering::Relaxed);
         }
         match outcome {
-            Err(setback) if may_be_missing && setback.is_missing_bucket() => Ok(None),
+            Err(error) if may_be_missing && error.is_missing_bucket() => Ok(None),
             outcome => outcome.map(Some),
         }
     }
@@ -75,10 +79,10 @@ impl Creation {
 
 /// Every step can be repeated, so racing processes need not agree on who takes it.
 async fn create(connection: &Connection) -> Result<(), Error> {
-    let report = |what: &str, outcome: Result<(), Setback>| {
-        outcome.map_err(|setback| {
-            let cause = format!("{what}: {setback}");
-            connection.remote.error_with("", &setback, cause)
+    let report = |what: &str, outcome: Result<(), RequestError>| {
+        outcome.map_err(|error| {
+            let cause = format!("{what}: {error}");
+            connection.remote.error_with("", &error, cause)
         })
     };
     report("creating the bucket", make(connection).await)?;
@@ -92,7 +96,7 @@ async fn create(connection: &Connection) -> Result<(), Error> {
     )
 }
 
-async fn make(connection: &Connection) -> Result<(), Setback> {
+async fn make(connection: &Connection) -> Result<(), RequestError> {
     let client = &connection.client;
     // S3 refuses to be told of its first region, and must be told of any other.
     let region = client.config().region().map(AsRef::<str>::as_ref);
@@ -109,12 +113,12 @@ async fn make(connection: &Connection) -> Result<(), Setback> {
         .customize()
         .interceptor(CloseAfterFailure);
     match connection.send(0, request.send()).await {
-        Err(setback) if !setback.has_code("BucketAlreadyOwnedByYou") => Err(setback),
+        Err(error) if !error.has_code("BucketAlreadyOwnedByYou") => Err(error),
         _ => Ok(()),
     }
 }
 
-async fn keep_versions(connection: &Connection) -> Result<(), Setback> {
+async fn keep_versions(connection: &Connection) -> Result<(), RequestError> {
     let versioning = VersioningConfiguration::builder().status(BucketVersioningStatus::Enabled);
     let request = (connection.client.put_bucket_versioning())
         .bucket(&connection.settings.bucket)
@@ -126,7 +130,7 @@ async fn keep_versions(connection: &Connection) -> Result<(), Setback> {
     connection.send(0, request.send()).await.map(drop)
 }
 
-async fn block_public_access(connection: &Connection) -> Result<(), Setback> {
+async fn block_public_access(connection: &Connection) -> Result<(), RequestError> {
     let everything = PublicAccessBlockConfiguration::builder()
         .block_public_acls(true)
         .ignore_public_acls(true)
@@ -141,11 +145,11 @@ async fn block_public_access(connection: &Connection) -> Result<(), Setback> {
         .interceptor(CloseAfterFailure);
     // A new bucket is private on any store, and only some have this guard against a later mistake.
     // MinIO takes the request for a malformed one that creates a bucket.
-    let is_unsupported = |setback: &Setback| {
-        matches!(setback.status(), Some(405 | 501)) || setback.has_code("MalformedXML")
+    let is_unsupported = |error: &RequestError| {
+        matches!(error.status(), Some(405 | 501)) || error.has_code("MalformedXML")
     };
     match connection.send(0, request.send()).await {
-        Err(setback) if !is_unsupported(&setback) => Err(setback),
+        Err(error) if !is_unsupported(&error) => Err(error),
         _ => Ok(()),
     }
 }

@@ -3,6 +3,7 @@
 mod connection;
 mod creation;
 mod credentials;
+mod errors;
 mod interceptors;
 mod settings;
 
@@ -12,7 +13,7 @@ use aws_sdk_s3::primitives::ByteStream;
 use aws_sdk_s3::types::ServerSideEncryption;
 use jiff::Timestamp;
 
-use crate::remote::{Remote, Setback, tag};
+use crate::remote::{Remote, RequestError, tag};
 use crate::{Condition, Entry, Error, Generation, Object, Put, Store, Version, key};
 use connection::Connection;
 use creation::Creation;
@@ -62,7 +63,7 @@ impl S3Store {
             .interceptor(WholeListing);
         let reply = self.connection.send(0, Box::pin(request.send()));
         let page = self.creation.unless_missing(reply).await;
-        page.map_err(|setback| self.remote().error(prefix, &setback))
+        page.map_err(|error| self.remote().error(prefix, &error))
     }
 
     fn entry(&self, object: &aws_sdk_s3::types::Object) -> Result<Option<Entry>, Error> {
@@ -84,7 +85,12 @@ impl S3Store {
     }
 
     /// The only request that writes an object, so that none can miss a setting.
-    async fn upload(&self, path: &str, body: &[u8], condition: &Condition) -> Result<Put, Setback> {
+    async fn upload(
+        &self,
+        path: &str,
+        body: &[u8],
+        condition: &Condition,
+    ) -> Result<Put, RequestError> {
         let settings = &self.connection.settings;
         let encryption = settings.encryption.as_ref().map(|kind| match kind {
             Encryption::S3 => ServerSideEncryption::Aes256,
@@ -127,13 +133,13 @@ impl Store for S3Store {
         let reply = self.connection.send(0, request.send());
         let reply = match self.creation.unless_missing(reply).await {
             Ok(Some(reply)) => reply,
-            Err(setback) if !setback.is_missing_key() => return Err(remote.error(key, &setback)),
+            Err(error) if !error.is_missing_key() => return Err(remote.error(key, &error)),
             _ => return Ok(None),
         };
         let entity_tag = reply.e_tag.ok_or_else(|| remote.lacks(key, "ETag"))?;
         let body = self.connection.download(reply.body).await;
         Ok(Some(Object {
-            body: body.map_err(|setback| remote.error(key, &setback))?,
+            body: body.map_err(|error| remote.error(key, &error))?,
             generation: generation(entity_tag),
         }))
     }
@@ -173,7 +179,7 @@ impl Store for S3Store {
                 upload().await
             }
         };
-        outcome.or_else(|setback| self.remote().failed_write(key, condition, &setback))
+        outcome.or_else(|error| self.remote().failed_write(key, condition, &error))
     }
 
     async fn delete(&self, key: &str) -> Result<(), Error> {
@@ -182,7 +188,7 @@ impl Store for S3Store {
             .key(self.path(key)?);
         let reply = self.connection.send(0, request.send());
         match self.creation.unless_missing(reply).await {
-            Err(setback) if !setback.is_missing_key() => Err(self.remote().error(key, &setback)),
+            Err(error) if !error.is_missing_key() => Err(self.remote().error(key, &error)),
             _ => Ok(()),
         }
     }

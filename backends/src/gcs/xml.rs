@@ -1,0 +1,32 @@
+//! Reads the few elements of a reply that `object_store` does not pass on.
+
+/// `object_store` takes any XML at all for an empty listing, and a cut one for a short one.
+pub(super) fn is_whole_listing(xml: &str) -> bool {
+    let is_cut = element(xml, "IsTruncated") == Some("true");
+    xml.contains("</ListBucketResult>")
+        && (!is_cut || element(xml, "NextContinuationToken").is_some())
+}
+
+pub(super) fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
+    let (_, rest) = xml.split_once(&format!("<{name}>"))?;
+    let (text, _) = rest.split_once(&format!("</{name}>"))?;
+    Some(text.trim()).filter(|text| !text.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listing_must_end_or_say_where_it_goes_on() {
+        let listing = |inside| format!("<ListBucketResult>{inside}</ListBucketResult>");
+        let cut = "<IsTruncated>true</IsTruncated>";
+        let next = format!("{cut}<NextContinuationToken>a</NextContinuationToken>");
+        assert!(is_whole_listing(&listing(
+            "<IsTruncated>false</IsTruncated>"
+        )));
+        assert!(is_whole_listing(&listing(&next)));
+        assert!(!is_whole_listing(&listing(cut)));
+        assert!(!is_whole_listing("<html></html>"));
+    }
+}
