@@ -1,4 +1,4 @@
-//! Retries, and the settling of writes whose outcome is unknown.
+//! Retries calls to a store, and works out whether a write took effect when its reply was lost.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
@@ -11,52 +11,62 @@ use tokio::time::Instant;
 
 use crate::{Condition, Entry, Error, Failure, Object, Presence, Put, Store};
 
-/// A store that has never answered is more likely misnamed than briefly down.
+/// How long calls are retried until the store has answered once. A store that has never answered is
+/// more likely to be misconfigured than briefly down, and the user should hear that promptly.
 const RETRY_BEFORE_FIRST_ANSWER: Duration = Duration::from_secs(2);
-const SHORTEST_DELAY: Duration = Duration::from_millis(50);
-const LONGEST_DELAY: Duration = Duration::from_secs(2);
+const MIN_DELAY: Duration = Duration::from_millis(50);
+const MAX_DELAY: Duration = Duration::from_secs(2);
 
 /// A [`Store`] whose calls are retried while their failures are transient.
 #[derive(Clone)]
 pub struct Client {
     store: Arc<dyn Store>,
     retry_for: Duration,
-    answered: Arc<AtomicBool>,
+    /// Whether the store has answered any call of this client or of its clones.
+    has_answered: Arc<AtomicBool>,
 }
 
 impl Client {
-    /// No attempt at a call starts later than `retry_for` after the first.
+    /// Wraps `store`. No attempt at a call starts later than `retry_for` after the first.
     pub fn new(store: Arc<dyn Store>, retry_for: Duration) -> Self {
         Self {
             store,
             retry_for,
-            answered: Arc::default(),
+            has_answered: Arc::default(),
         }
     }
 
+    /// See [`Store::location`].
     pub fn location(&self) -> String {
         self.store.location()
     }
 
+    /// Reads an object, or returns `None` if the key is missing.
     pub async fn get(&self, key: &str) -> Result<Option<Object>, Error> {
         self.request(key, || self.store.get(key)).await
     }
 
-    /// Every object whose key starts with `prefix`, sorted by key.
+    /// Lists every object whose key starts with `prefix`, sorted by key.
     pub async fn list(&self, prefix: &str) -> Result<Vec<Entry>, Error> {
         self.request(prefix, || self.store.list(prefix)).await
     }
 
-    /// Writes `body`, which must differ from every other body ever written to `key`.
+    /// Writes `body` to `key` if `condition` holds.
     ///
-    /// - [`Put::Done`]: the write landed.
-    /// - [`Put::Refused`]: it never landed, and never will.
-    /// - [`Put::Unknown`]: another writer's body is there now, and ours may have landed before it.
-    /// - An error: the store kept failing. The write may have landed, or may still land.
+    /// `body` must differ from every other body ever written to `key`, because after a lost reply
+    /// the client recognises its own write by reading the object back.
+    ///
+    /// - [`Put::Done`]: the write took effect.
+    /// - [`Put::Refused`]: it did not take effect, and never will.
+    /// - [`Put::Unknown`]: another writer's body is there now, and ours may have been stored before
+    ///   it.
+    /// - An error: the store kept failing. The write may have taken effect, or may still do so.
     pub async fn put(&self, key: &str, body: &[u8], condition: &Condition) -> Result<Put, Error> {
         let in_doubt = AtomicBool::new(false);
-        // Reading alone would settle nothing, since a lost request can land after the read. Once a
-        // resend has been done or refused, the condition no longer holds for the first request.
+        // After a lost reply the write is sent again. Only reading the object back would prove
+        // nothing, because the lost request can still arrive after the read. Once a second request
+        // has succeeded or been refused, the condition no longer holds, so the first one can no
+        // longer take effect.
         let attempt = || async {
             match self.store.put(key, body, condition).await? {
                 Put::Unknown(cause) => {
@@ -64,13 +74,14 @@ impl Client {
                     let failure = Failure::new(self.location(), key, cause);
                     Err(Error::Unconfirmed(failure))
                 }
-                settled => Ok(settled),
+                known => Ok(known),
             }
         };
         let outcome = self.request((key, body), attempt).await?;
         if outcome != Put::Refused || !in_doubt.load(Ordering::Relaxed) {
             return Ok(outcome);
         }
+        // The refusal may have been caused by an earlier attempt of our own.
         Ok(match self.get(key).await? {
             Some(object) if object.body == body => Put::Done(object.generation),
             _ => Put::Unknown(format!(
@@ -80,12 +91,12 @@ impl Client {
         })
     }
 
-    /// Deleting a missing key succeeds.
+    /// Deletes an object. Deleting a missing key succeeds.
     pub async fn delete(&self, key: &str) -> Result<(), Error> {
         self.request(key, || self.store.delete(key)).await
     }
 
-    /// The store's own time, never later than the truth.
+    /// See [`Store::now`].
     pub async fn now(&self) -> Result<Timestamp, Error> {
         self.request((), || self.store.now()).await
     }
@@ -100,26 +111,29 @@ impl Client {
         self.retry(key, || self.store.is_abandoned(key)).await
     }
 
-    /// Retries a call whose success proves that the store is there.
-    async fn request<T, F>(&self, subject: impl Hash, call: impl FnMut() -> F) -> Result<T, Error>
+    /// Retries a call that always reaches the store, so that its success counts as an answer.
+    async fn request<T, F>(&self, arguments: impl Hash, call: impl FnMut() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
     {
-        let value = self.retry(subject, call).await?;
-        self.answered.store(true, Ordering::Relaxed);
+        let value = self.retry(arguments, call).await?;
+        self.has_answered.store(true, Ordering::Relaxed);
         Ok(value)
     }
 
-    async fn retry<T, F>(&self, subject: impl Hash, call: impl FnMut() -> F) -> Result<T, Error>
+    /// Retries a call with exponential backoff while its errors are transient.
+    async fn retry<T, F>(&self, arguments: impl Hash, call: impl FnMut() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
     {
-        // Rival writers have different bodies, so they spread out, and a simulation still replays.
+        // The jitter is seeded from the arguments of the call rather than at random, so that a
+        // simulation can be replayed. Competing writers have different bodies, so their retries
+        // still spread out.
         let mut seed = DefaultHasher::new();
-        subject.hash(&mut seed);
+        arguments.hash(&mut seed);
         let delays = ExponentialBuilder::new()
-            .with_min_delay(SHORTEST_DELAY)
-            .with_max_delay(LONGEST_DELAY)
+            .with_min_delay(MIN_DELAY)
+            .with_max_delay(MAX_DELAY)
             .without_max_times()
             .with_jitter()
             .with_jitter_seed(seed.finish());
@@ -128,17 +142,17 @@ impl Client {
             .when(Error::is_transient)
             .adjust(|error, delay| {
                 if matches!(error, Error::Unavailable(_)) {
-                    self.answered.store(true, Ordering::Relaxed);
+                    self.has_answered.store(true, Ordering::Relaxed);
                 }
-                let left = self.patience().saturating_sub(started.elapsed());
+                let left = self.retry_limit().saturating_sub(started.elapsed());
                 Some(delay?.min(left)).filter(|delay| !delay.is_zero())
             })
             .notify(|error, delay| tracing::debug!(%error, ?delay, "retrying"))
             .await
     }
 
-    fn patience(&self) -> Duration {
-        if self.answered.load(Ordering::Relaxed) {
+    fn retry_limit(&self) -> Duration {
+        if self.has_answered.load(Ordering::Relaxed) {
             self.retry_for
         } else {
             self.retry_for.min(RETRY_BEFORE_FIRST_ANSWER)

@@ -1,4 +1,4 @@
-//! Errors, sorted by what the caller can do about them.
+//! The errors of all stores, grouped by what the caller can do about them.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use std::fmt;
 pub struct Failure {
     /// The store, as [`Store::location`](crate::Store::location) names it.
     pub location: String,
-    /// The key, or the prefix of a listing. Empty when the call had neither.
+    /// The key, or the prefix of a listing. It is empty when the call had neither.
     pub key: String,
     pub cause: String,
 }
@@ -40,28 +40,29 @@ pub enum Error {
     Key(Failure),
     #[error("no usable credentials for {0}")]
     Credentials(Failure),
-    /// The next attempt may have fresh ones.
+    /// The credentials have expired. This is transient, because the next attempt may have new ones.
     #[error("expired credentials for {0}")]
     CredentialsExpired(Failure),
     #[error("no bucket for {0}")]
     MissingBucket(Failure),
     #[error("access denied to {0}")]
     Denied(Failure),
-    /// Nothing answered.
+    /// No complete reply came from the store.
     #[error("cannot reach {0}")]
     Unreachable(Failure),
     /// The store answered that it cannot serve the call now.
     #[error("no service for {0}")]
     Unavailable(Failure),
-    /// The last attempt at a write may have landed.
+    /// The last attempt at a write got no clear reply, so it may have taken effect.
     #[error("cannot confirm the write of {0}")]
     Unconfirmed(Failure),
+    /// Any other failure. Retrying is not expected to help.
     #[error("cannot use {0}")]
     Failed(Failure),
 }
 
 impl Error {
-    /// Whether the same call may succeed later with nobody's help.
+    /// Whether the same call may succeed later without anyone changing anything.
     pub fn is_transient(&self) -> bool {
         matches!(
             self,

@@ -1,7 +1,9 @@
 //! Object stores with conditional writes.
 //!
-//! A [`Store`] makes one attempt at each call. [`Client`] wraps any store with retries, and is the
-//! only place that settles a write whose outcome is unknown.
+//! [`connect()`] opens a [`Store`] from its settings. A store makes one attempt at each call, and
+//! reports a failure as an [`Error`] that says what the caller can do about it. [`Client`] wraps
+//! any store with retries, and is the only place that works out whether a write took effect when
+//! its reply was lost.
 
 mod client;
 mod connect;

@@ -1,4 +1,4 @@
-//! A store in memory, with faults on demand, for tests and simulation.
+//! A store in memory for tests and simulation, into which faults can be injected.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -10,10 +10,11 @@ use tokio::time::{Instant, sleep};
 
 use crate::{Condition, Entry, Error, Failure, Generation, Object, Put, Store, Tag, Version, key};
 
-/// 2026-01-01T00:00:00Z. A fixed start keeps simulations repeatable.
+/// The clock starts at 2026-01-01T00:00:00Z, because a fixed start keeps simulations repeatable.
 const START: Timestamp = Timestamp::constant(1_767_225_600, 0);
-const LOST: &str = "no reply came";
+const NO_REPLY: &str = "no reply came";
 
+/// Which method of [`Store`] was called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallKind {
     Get,
@@ -27,28 +28,31 @@ pub enum CallKind {
 #[derive(Clone, Copy, Debug)]
 pub struct Call<'a> {
     pub kind: CallKind,
-    /// The prefix for a listing, and empty for the time.
+    /// The key, or the prefix of a listing. It is empty in a call for the time.
     pub key: &'a str,
-    /// Empty except in a put.
+    /// The body of a put. It is empty in other calls.
     pub body: &'a [u8],
 }
 
-/// What goes wrong with one call. With no reply a put is unknown, and other calls are unreachable.
+/// What goes wrong with one call.
+///
+/// Where the fault leaves the caller without a reply, a put returns [`Put::Unknown`] and other
+/// calls return [`Error::Unreachable`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
-    /// A transient error, with no effect.
+    /// The call fails with a transient error, and has no effect.
     Fail,
-    /// A lack of permission, with no effect.
+    /// The call is denied, and has no effect.
     Deny,
     /// The call waits, then takes effect.
     Delay(Duration),
     /// The call takes effect, then its reply waits.
     DelayReply(Duration),
-    /// No effect and no reply.
+    /// The call has no effect, and gets no reply.
     LoseRequest,
-    /// The call takes effect, with no reply.
+    /// The call takes effect, but gets no reply.
     LoseReply,
-    /// The caller gives up at once, and the call takes effect this much later.
+    /// The call ends at once with no reply, and takes effect this much later.
     Late(Duration),
 }
 
@@ -64,7 +68,10 @@ pub struct Requests {
 
 type Hook = Arc<dyn Fn(&Call<'_>) -> Option<Fault> + Send + Sync>;
 
-/// Clones share the objects, the counts and the hook. Time follows tokio's clock, paused or not.
+/// A store that keeps its objects in memory.
+///
+/// Clones share the objects, the request counts and the hook. Its time follows tokio's clock, so it
+/// advances with a paused one.
 #[derive(Clone)]
 pub struct MemoryStore {
     contents: Arc<Mutex<Contents>>,
@@ -115,7 +122,8 @@ impl Contents {
             return Put::Refused;
         }
         self.writes += 1;
-        // The two differ, as on GCS, so that a caller who confuses them fails its tests.
+        // The version and the tag differ, as on GCS, so that a caller who confuses them fails its
+        // tests.
         let generation = Generation {
             version: Version(format!("version-{}", self.writes)),
             tag: Tag(format!("tag-{}", self.writes)),
@@ -142,7 +150,8 @@ impl MemoryStore {
         }
     }
 
-    /// The same objects with separate counts and no hook, as another runner would see them.
+    /// Returns a store with the same objects, its own request counts and no hook, which stands for
+    /// another process that uses the same bucket.
     pub fn connection(&self) -> Self {
         Self {
             contents: Arc::clone(&self.contents),
@@ -150,7 +159,8 @@ impl MemoryStore {
         }
     }
 
-    /// Asks `hook` about every later call. It replaces any earlier hook.
+    /// Calls `hook` before every later call, and injects the fault that it returns. It replaces any
+    /// earlier hook.
     pub fn set_hook(&self, hook: impl Fn(&Call<'_>) -> Option<Fault> + Send + Sync + 'static) {
         lock(&self.observer).hook = Some(Arc::new(hook));
     }
@@ -169,11 +179,12 @@ impl MemoryStore {
             CallKind::Now => &mut observer.requests.now,
         } += 1;
         let hook = observer.hook.clone()?;
-        // The hook may look at the counts.
+        // The lock is released first, because the hook may read the request counts.
         drop(observer);
         hook(call)
     }
 
+    /// Counts a call and runs its `effect`, subject to any fault that the hook injects.
     async fn serve<T>(
         &self,
         kind: CallKind,
@@ -206,7 +217,7 @@ impl MemoryStore {
                 });
             }
         }
-        Err(Error::Unreachable(failure(LOST)))
+        Err(Error::Unreachable(failure(NO_REPLY)))
     }
 }
 

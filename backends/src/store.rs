@@ -1,4 +1,4 @@
-//! The storage trait and the types that cross it.
+//! The storage trait, and the types that its methods take and return.
 
 use std::any::Any;
 
@@ -7,80 +7,101 @@ use jiff::Timestamp;
 
 use crate::Error;
 
-/// What a conditional write is compared with. Opaque.
+/// Identifies what an object held when it was read or written, for use in [`Condition::At`]. Only
+/// the store that issued a version can interpret it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Version(pub String);
 
-/// Changes whenever an object does. A listing has tags and no versions, and on GCS the two differ.
+/// Changes whenever the content of an object does, so that a listing shows whether a cached copy is
+/// current. It is not a [`Version`], because listings on GCS and in a directory cannot give one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tag(pub String);
 
-/// One write of an object, as both a conditional write and a listing name it.
+/// The two identifiers of one write of an object: the one that a conditional write takes, and the
+/// one that a listing shows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Generation {
     pub version: Version,
     pub tag: Tag,
 }
 
+/// An object as it was read.
 #[derive(Clone, Debug)]
 pub struct Object {
     pub body: Vec<u8>,
     pub generation: Generation,
 }
 
+/// An object as a listing shows it, without its body.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub key: String,
     pub tag: Tag,
-    /// By the store's clock, good to one second.
+    /// When the object was last written, by the store's clock. It is accurate to one second.
     pub modified: Timestamp,
 }
 
+/// What must be true of a key for a write to take effect.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Condition {
+    /// The write is unconditional.
     Always,
+    /// The key must not exist.
     Absent,
+    /// The object must still be at this version.
     At(Version),
 }
 
+/// The outcome of a write.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Put {
+    /// The write took effect.
     Done(Generation),
     /// The condition did not hold, and nothing was written.
     Refused,
-    /// The write may have landed, or may still land. Holds the cause.
+    /// The write may have taken effect, or may still do so. The text says why that is not known.
     Unknown(String),
 }
 
 /// Keeps a key marked as belonging to a live process until it is dropped or the process dies.
 pub type Presence = Box<dyn Any + Send + Sync>;
 
-/// A flat set of objects under `/`-separated keys. Each call is one attempt: `Client` retries.
+/// A flat set of objects under `/`-separated keys.
+///
+/// Each call makes one attempt. Wrap a store in a [`Client`](crate::Client) to get retries.
 #[async_trait]
 pub trait Store: Send + Sync {
-    /// Names the store in messages: a path or a URL.
+    /// The path or URL that names the store in messages.
     fn location(&self) -> String;
 
+    /// Reads an object, or returns `None` if the key is missing.
     async fn get(&self, key: &str) -> Result<Option<Object>, Error>;
 
-    /// Every object whose key starts with `prefix`, sorted by key.
+    /// Lists every object whose key starts with `prefix`, sorted by key.
     async fn list(&self, prefix: &str) -> Result<Vec<Entry>, Error>;
 
-    /// An error means that nothing was written.
+    /// Writes `body` to `key` if `condition` holds, checking and writing atomically.
+    ///
+    /// An error means that nothing was written. A store that cannot be sure of that returns
+    /// [`Put::Unknown`] instead.
     async fn put(&self, key: &str, body: &[u8], condition: &Condition) -> Result<Put, Error>;
 
-    /// Deleting a missing key succeeds.
+    /// Deletes an object. Deleting a missing key succeeds.
     async fn delete(&self, key: &str) -> Result<(), Error>;
 
-    /// The store's own time, never later than the truth.
+    /// The time on the clock that dates the store's objects. The result may lag behind that clock
+    /// but is never ahead of it, so an object never looks older than it is.
     async fn now(&self) -> Result<Timestamp, Error>;
 
-    /// Marks `key` as belonging to this process, where the store can tell when a process dies.
+    /// Marks `key` as belonging to this process, so that others can find out with
+    /// [`Store::is_abandoned`] that it has died. A store that cannot detect the death of a process
+    /// returns `None`.
     async fn announce(&self, _key: &str) -> Result<Option<Presence>, Error> {
         Ok(None)
     }
 
-    /// True only when the process that announced `key` is known to be gone.
+    /// Whether the process that announced `key` is known to have died. `false` does not prove that
+    /// it is alive.
     async fn is_abandoned(&self, _key: &str) -> Result<bool, Error> {
         Ok(false)
     }

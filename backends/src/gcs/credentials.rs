@@ -1,6 +1,7 @@
-//! Google's credentials: a file of any of the usual types, or the machine's own.
+//! Loads Google credentials from a file, or else from the machine's metadata server.
 //!
-//! `object_store` reads only two types of file, and workload identity federation is not one.
+//! `object_store` could load them too, but it reads only two types of file, and the one for
+//! workload identity federation is not among them.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,19 +14,20 @@ use google_cloud_auth::credentials::{
 use http::{Extensions, HeaderMap};
 use serde_json::Value;
 
-use crate::remote::{Loaded, Source, causes};
+use crate::remote::{CredentialSource, Loaded, causes};
 
 const METADATA_TIMEOUT: Duration = Duration::from_secs(5);
 const NONE_FOUND: &str = "none were found; set GOOGLE_APPLICATION_CREDENTIALS, \
     run `gcloud auth application-default login`, or name a file in the credentials setting";
 
-pub(super) struct Chain {
-    /// Wins over the environment.
+pub(super) struct CredentialChain {
+    /// The file that the settings name. It takes precedence over the environment.
     pub file: Option<PathBuf>,
 }
 
-impl Source for Chain {
-    /// These renew their own token, until a renewal fails for what they take to be good.
+impl CredentialSource for CredentialChain {
+    /// These renew their own token, so no expiry is reported for them. They stop for good after a
+    /// failure that Google's library considers permanent, and are then loaded again.
     type Credentials = Credentials;
 
     async fn load(&self) -> Result<Loaded<Credentials>, String> {
@@ -43,7 +45,8 @@ impl Source for Chain {
     }
 }
 
-/// The token, and the project that the request counts against if the credentials name one.
+/// The headers that authorise a request: the token, and the quota project if the credentials name
+/// one.
 pub(super) async fn headers(credentials: &Credentials) -> Result<HeaderMap, String> {
     match credentials.headers(Extensions::new()).await {
         Ok(CacheableResource::New { data, .. }) => Ok(data),
@@ -52,15 +55,15 @@ pub(super) async fn headers(credentials: &Credentials) -> Result<HeaderMap, Stri
     }
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
+fn path_variable(name: &str) -> Option<PathBuf> {
     let value = env::var_os(name).filter(|value| !value.is_empty());
     value.map(PathBuf::from)
 }
 
 fn default_file() -> Option<PathBuf> {
-    variable("GOOGLE_APPLICATION_CREDENTIALS").or_else(|| {
-        let in_home = || Some(variable("HOME")?.join(".config/gcloud"));
-        let directory = variable("CLOUDSDK_CONFIG").or_else(in_home)?;
+    path_variable("GOOGLE_APPLICATION_CREDENTIALS").or_else(|| {
+        let in_home = || Some(path_variable("HOME")?.join(".config/gcloud"));
+        let directory = path_variable("CLOUDSDK_CONFIG").or_else(in_home)?;
         Some(directory.join("application_default_credentials.json")).filter(|file| file.exists())
     })
 }

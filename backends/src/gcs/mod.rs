@@ -1,6 +1,7 @@
 //! Google Cloud Storage, through its XML API.
 //!
-//! A version is an object's generation. A listing has no generations, so a tag is its ETag.
+//! A [`Version`] is an object's generation number. Listings do not show generation numbers, so a
+//! tag is the object's ETag.
 
 mod credentials;
 mod errors;
@@ -21,27 +22,27 @@ use object_store::{
     RetryConfig, StaticCredentialProvider, UpdateVersion,
 };
 
-use crate::remote::{Place, Remote, RequestError, causes, tag};
+use crate::remote::{BucketAddress, Remote, RequestError, causes, tag};
 use crate::{Condition, Entry, Error, Failure, Generation, Object, Put, Store, Version, key};
 use errors::classify;
 use transport::Transport;
 
-/// Where a bucket is, and how to be let in.
+/// Where a GCS bucket is, and which credentials to use for it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GcsSettings {
     pub bucket: String,
-    /// A folder in the bucket. Slashes at either end make no difference.
+    /// The folder in the bucket that holds the objects. Slashes at either end are ignored.
     pub prefix: String,
     /// A file of credentials. Without one, Google's default chain is used.
     pub credentials: Option<PathBuf>,
     pub endpoint: Option<String>,
-    /// No credentials are looked up or sent.
+    /// If true, no credentials are looked up or sent.
     pub anonymous: bool,
     /// How long the server may be silent during one request.
     pub timeout: Option<Duration>,
 }
 
-/// A folder in a bucket.
+/// A store in a folder of a GCS bucket.
 pub struct GcsStore {
     client: GoogleCloudStorage,
     remote: Arc<Remote>,
@@ -49,7 +50,7 @@ pub struct GcsStore {
 
 impl GcsSettings {
     fn check(&self) -> Result<Remote, Error> {
-        let place = Place {
+        let address = BucketAddress {
             scheme: "gs",
             bucket: &self.bucket,
             prefix: &self.prefix,
@@ -57,7 +58,7 @@ impl GcsSettings {
         };
         let problem = (self.anonymous && self.credentials.is_some())
             .then_some("anonymous and credentials must not be set together");
-        Remote::new(place, self.timeout, problem)
+        Remote::new(address, self.timeout, problem)
     }
 }
 
@@ -66,14 +67,16 @@ impl GcsStore {
     pub async fn connect(settings: GcsSettings) -> Result<Self, Error> {
         let remote = Arc::new(settings.check()?);
         let transport = Transport::open(&settings, Arc::clone(&remote)).await?;
-        // Keeps `object_store` from looking for credentials of its own.
+        // The transport authorises requests. An empty token keeps `object_store` from looking for
+        // credentials of its own.
         let bearer = String::new();
         let no_token = StaticCredentialProvider::new(GcpCredential { bearer });
         let mut builder = GoogleCloudStorageBuilder::new()
             .with_bucket_name(&settings.bucket)
             .with_credentials(Arc::new(no_token))
             .with_http_connector(transport)
-            // A conditional write that was sent twice would be refused because of itself.
+            // Retries are left to `Client`. If `object_store` sent a conditional write twice, the
+            // second request could be refused because the first had succeeded.
             .with_retry(RetryConfig {
                 max_retries: 0,
                 ..RetryConfig::default()
@@ -94,7 +97,8 @@ impl GcsStore {
         path.map_err(|error| Error::Key(Failure::new(self.location(), key, error)))
     }
 
-    /// `ObjectStore::list` will not do, since it takes only whole segments for a prefix.
+    /// Fetches one page of a listing. `ObjectStore::list` cannot be used, because it accepts only
+    /// whole segments as a prefix.
     async fn page(
         &self,
         prefix: &str,
@@ -113,7 +117,8 @@ impl GcsStore {
 
     fn entry(&self, prefix: &str, object: &ObjectMeta) -> Result<Option<Entry>, Error> {
         let remote = &self.remote;
-        // The marker of the listed folder arrives without its slash, and so without the prefix.
+        // `object_store` removes the final slash from the marker of the listed folder, which then
+        // no longer starts with the prefix and must be skipped.
         let key = remote.key(object.location.as_ref());
         let Some(key) = key.filter(|key| key.starts_with(prefix)) else {
             return Ok(None);
@@ -122,8 +127,8 @@ impl GcsStore {
         let modified = Timestamp::from_millisecond(object.last_modified.timestamp_millis());
         Ok(Some(Entry {
             key: key.to_owned(),
-            tag: tag(entity_tag.ok_or_else(|| remote.lacks(key, "ETag"))?),
-            modified: modified.map_err(|_| remote.lacks(key, "modification time"))?,
+            tag: tag(entity_tag.ok_or_else(|| remote.incomplete_reply(key, "ETag"))?),
+            modified: modified.map_err(|_| remote.incomplete_reply(key, "modification time"))?,
         }))
     }
 }
@@ -144,7 +149,8 @@ impl Store for GcsStore {
         match read.await.map_err(|error| classify(&error)) {
             Ok((body, generation)) => Ok(Some(Object {
                 body: body.into(),
-                generation: generation.ok_or_else(|| self.remote.lacks(key, "generation"))?,
+                generation: generation
+                    .ok_or_else(|| self.remote.incomplete_reply(key, "generation"))?,
             })),
             Err(error) if error.is_missing_key() => Ok(None),
             Err(error) => Err(self.remote.error(key, &error)),
@@ -163,7 +169,7 @@ impl Store for GcsStore {
             match page.page_token.filter(|next| !next.is_empty()) {
                 None => break,
                 next if next != token => token = next,
-                _ => return Err(self.remote.lacks(prefix, "next page")),
+                _ => return Err(self.remote.incomplete_reply(prefix, "next page")),
             }
         }
         entries.sort_by(|left, right| left.key.cmp(&right.key));
@@ -190,7 +196,9 @@ impl Store for GcsStore {
                 Some(generation) => Put::Done(generation),
                 None => Put::Unknown("the server's reply has no generation".to_owned()),
             }),
-            Err(error) => self.remote.failed_write(key, condition, &classify(&error)),
+            Err(error) => self
+                .remote
+                .failed_write_outcome(key, condition, &classify(&error)),
         }
     }
 
@@ -203,8 +211,8 @@ impl Store for GcsStore {
     }
 
     async fn now(&self) -> Result<Timestamp, Error> {
-        let ask = async { self.page("", None, Some(1)).await.map(drop) };
-        self.remote.now(ask).await
+        let request = async { self.page("", None, Some(1)).await.map(drop) };
+        self.remote.now(request).await
     }
 }
 

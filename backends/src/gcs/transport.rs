@@ -1,8 +1,9 @@
-//! The HTTP client under `object_store`.
+//! The HTTP client that `object_store` is given to send its requests.
 //!
 //! `object_store` hides the status, the error code and the date of a reply, and sends a token even
-//! when told to send none. So requests are authorised here, and replies are judged here: a failure
-//! travels up through it as a [`RequestError`].
+//! when told to send none. So this client authorises requests and checks replies itself. It reports
+//! a failure as a [`RequestError`], which [`errors::classify`] later recovers from the error of
+//! `object_store`.
 
 use std::fmt;
 use std::sync::Arc;
@@ -17,25 +18,27 @@ use object_store::client::{
 };
 use reqwest::redirect;
 
-use super::credentials::{self, Chain};
+use super::credentials::{self, CredentialChain};
 use super::xml::is_whole_listing;
 use super::{GcsSettings, errors};
 use crate::Error;
-use crate::remote::{Remote, Renewable, RequestError, causes, content_md5};
+use crate::remote::{CredentialCache, Remote, RequestError, causes, content_md5};
 
 #[derive(Clone)]
 pub(super) struct Transport {
     client: reqwest::Client,
     remote: Arc<Remote>,
-    credentials: Option<Arc<Renewable<Chain>>>,
+    credentials: Option<Arc<CredentialCache<CredentialChain>>>,
 }
 
 impl Transport {
     pub(super) async fn open(settings: &GcsSettings, remote: Arc<Remote>) -> Result<Self, Error> {
-        // Google's library takes the process's provider. An error means that there already is one.
+        // Google's library uses the process's default TLS provider, so one must be installed. An
+        // error here only means that one already is.
         #[expect(deprecated, reason = "the other provider needs CMake")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        // Before the credentials, whose library panics where a client cannot be built.
+        // This client is built before the credentials are loaded. Where no client can be built,
+        // this gives an error, and Google's library would panic.
         let client = reqwest::Client::builder()
             .user_agent(concat!("pravo/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
@@ -46,7 +49,7 @@ impl Transport {
             None
         } else {
             let file = settings.credentials.clone();
-            let loaded = Renewable::load(Chain { file }).await;
+            let loaded = CredentialCache::load(CredentialChain { file }).await;
             Some(loaded.map_err(|cause| remote.no_credentials(cause))?)
         };
         Ok(Self {
@@ -57,16 +60,16 @@ impl Transport {
     }
 
     async fn authorisation(&self) -> Result<HeaderMap, RequestError> {
-        let Some(renewable) = &self.credentials else {
+        let Some(cache) = &self.credentials else {
             return Ok(HeaderMap::new());
         };
-        let current = renewable.fresh().await?;
+        let current = cache.fresh().await?;
         let headers = async {
             let headers = credentials::headers(&current).await;
             headers.map_err(RequestError::RenewalFailed)
         };
-        self.remote.wait(0, headers).await.map_err(|error| {
-            renewable.reject();
+        self.remote.with_timeout(0, headers).await.map_err(|error| {
+            cache.reject();
             RequestError::RenewalFailed(error.to_string())
         })
     }
@@ -80,7 +83,7 @@ impl Transport {
         let body = body.map_err(|error| RequestError::NotSent(causes(&error)))?;
         let body = body.to_bytes();
 
-        let upload = body.len();
+        let upload_bytes = body.len();
         let is_write = head.method == Method::PUT;
         let request = self.client.request(head.method, head.uri.to_string());
         let mut request = request.headers(head.headers);
@@ -95,7 +98,7 @@ impl Transport {
                 .await
                 .map_err(errors::from_http_client)
         };
-        let mut reply = self.remote.wait(upload, sent).await?;
+        let mut reply = self.remote.with_timeout(upload_bytes, sent).await?;
         let (status, mut headers) = (reply.status(), reply.headers().clone());
         let date = headers.get(DATE).and_then(|date| date.to_str().ok());
         self.remote.observe(status.as_u16(), date);
@@ -103,10 +106,10 @@ impl Transport {
 
         if !status.is_success() {
             let error = errors::from_reply(status.as_u16(), &String::from_utf8_lossy(&body));
-            if let Some(renewable) = &self.credentials
+            if let Some(cache) = &self.credentials
                 && error.rejects_credentials()
             {
-                renewable.reject();
+                cache.reject();
             }
             return Err(error);
         }
@@ -114,7 +117,7 @@ impl Transport {
             let cause = "the server's reply is not a whole listing";
             return Err(RequestError::MalformedReply(cause.to_owned()));
         }
-        // `object_store` insists on this header, which a chunked reply lacks.
+        // `object_store` requires this header, which a chunked reply does not have.
         headers.insert(CONTENT_LENGTH, body.len().into());
         let mut response = Response::new(body.into());
         *response.status_mut() = status;
@@ -122,12 +125,13 @@ impl Transport {
         Ok(response)
     }
 
-    /// A large body may take any time, as long as it keeps coming.
+    /// Reads the body of a reply. The timeout applies to each chunk, so a large body may take any
+    /// time as long as it keeps arriving.
     async fn download(&self, reply: &mut reqwest::Response) -> Result<Vec<u8>, RequestError> {
         let mut body = Vec::new();
         loop {
             let next = async { reply.chunk().await.map_err(errors::from_http_client) };
-            match self.remote.wait(0, next).await? {
+            match self.remote.with_timeout(0, next).await? {
                 Some(chunk) => body.extend_from_slice(&chunk),
                 None => return Ok(body),
             }

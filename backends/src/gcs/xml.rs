@@ -1,12 +1,14 @@
 //! Reads the few elements of a reply that `object_store` does not pass on.
 
-/// `object_store` takes any XML at all for an empty listing, and a cut one for a short one.
+/// Whether `xml` is a complete page of a listing. `object_store` would read any other XML as an
+/// empty listing, and a truncated page without a continuation token as the last page.
 pub(super) fn is_whole_listing(xml: &str) -> bool {
-    let is_cut = element(xml, "IsTruncated") == Some("true");
+    let is_truncated = element(xml, "IsTruncated") == Some("true");
     xml.contains("</ListBucketResult>")
-        && (!is_cut || element(xml, "NextContinuationToken").is_some())
+        && (!is_truncated || element(xml, "NextContinuationToken").is_some())
 }
 
+/// The trimmed text of the first element called `name`, unless it is missing or empty.
 pub(super) fn element<'a>(xml: &'a str, name: &str) -> Option<&'a str> {
     let (_, rest) = xml.split_once(&format!("<{name}>"))?;
     let (text, _) = rest.split_once(&format!("</{name}>"))?;

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use super::{blocking, if_present, listing, named, object};
+use super::{blocking, if_present, listing, object, or_current_directory};
 use crate::{Condition, Entry, Error, Failure, Object, Put, Store};
 
-/// A store for saved plans, whose keys are plain file names.
+/// A store for files that the user names, such as saved plans. Its keys are plain file names.
 ///
-/// It creates no directory and leaves nothing beside its files. A version is a digest of the
-/// content, so a conditional write notices a file that any other program has replaced or edited.
+/// It creates no directory and leaves no other file behind. A version is a digest of the content,
+/// so a conditional write notices if any other program has replaced or edited the file.
 #[derive(Clone)]
 pub struct FileStore {
     directory: PathBuf,
@@ -22,7 +22,7 @@ pub struct FileStore {
 impl FileStore {
     pub fn new(directory: PathBuf) -> Self {
         Self {
-            directory: named(directory),
+            directory: or_current_directory(directory),
         }
     }
 
@@ -59,7 +59,8 @@ impl Store for FileStore {
     async fn put(&self, key: &str, body: &[u8], condition: &Condition) -> Result<Put, Error> {
         let (body, condition) = (body.to_vec(), condition.clone());
         self.with_path(key, move |path| {
-            // A rename would replace a symbolic link, and leave the file it names behind.
+            // Symbolic links are resolved first. Otherwise the rename would replace the link and
+            // leave the file that it points to unchanged.
             let target = if_present(fs::canonicalize(path))?;
             object::write(target.as_deref().unwrap_or(path), &body, &condition)
         })

@@ -7,13 +7,13 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::sidecar::HIDDEN_PREFIX;
+use super::staging::HIDDEN_PREFIX;
 use super::{if_present, object};
 use crate::Entry;
 
-const MOST_PASSES: usize = 5;
+const MAX_PASSES: usize = 5;
 
-/// Every file at any depth below `root` whose key starts with `prefix`, but no hidden one.
+/// Lists the files at any depth below `root` whose keys start with `prefix`, except hidden ones.
 pub(super) fn tree(root: &Path, prefix: &str) -> io::Result<Vec<Entry>> {
     let start = prefix.rfind('/').map_or("", |slash| &prefix[..=slash]);
     let mut directories = vec![start.to_owned()];
@@ -35,7 +35,8 @@ pub(super) fn tree(root: &Path, prefix: &str) -> io::Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// The files directly in `directory` whose names start with `prefix`, but no sidecar.
+/// Lists the files directly in `directory` whose names start with `prefix`, except the store's own
+/// temporary files.
 pub(super) fn files(directory: &Path, prefix: &str) -> io::Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for name in names(directory)? {
@@ -49,18 +50,21 @@ pub(super) fn files(directory: &Path, prefix: &str) -> io::Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// Some file systems, such as btrfs and tmpfs, can skip a name that is renamed over while the
-/// directory is being read. So this joins at least two passes, and more while the directory changes.
+/// Reads the names in a directory.
+///
+/// Some file systems, such as btrfs and tmpfs, can skip a name that is replaced by a rename while
+/// the directory is being read. So this returns the union of at least two passes, and makes more
+/// while the directory keeps changing.
 fn names(directory: &Path) -> io::Result<BTreeSet<String>> {
     let changed_at = || if_present(fs::metadata(directory).and_then(|found| found.modified()));
     let mut names = BTreeSet::new();
-    for pass in 1..=MOST_PASSES {
+    for pass in 1..=MAX_PASSES {
         let before = changed_at()?;
         let Some(reader) = if_present(fs::read_dir(directory))? else {
             break;
         };
         for found in reader {
-            // A name that is not UTF-8 is no key.
+            // A name that is not UTF-8 cannot be a key, so it is skipped.
             names.extend(found?.file_name().into_string());
         }
         if pass > 1 && changed_at()? == before {

@@ -1,13 +1,14 @@
-//! Stores in a directory. A file's bytes are exactly its object's body.
+//! Stores in a directory. Each object is a file that holds exactly its body.
 //!
-//! Readers take no lock. Writers take turns on a hidden [`sidecar`], which then becomes the object
-//! by an atomic rename, so a process killed at any point leaves the old body or the new one.
+//! Readers take no lock. A writer locks a hidden [`staging`] file, writes the new body to it, and
+//! renames it over the object. The rename is atomic, so a process that is killed at any point
+//! leaves either the old body or the new one.
 
 mod file_store;
 mod listing;
 mod object;
 mod presence;
-mod sidecar;
+mod staging;
 
 use std::collections::HashSet;
 use std::fs::DirBuilder;
@@ -22,20 +23,20 @@ use jiff::Timestamp;
 use crate::{Condition, Entry, Error, Failure, Object, Presence, Put, Store, key};
 pub use file_store::FileStore;
 
-/// A directory that the store owns, shared safely between processes.
+/// A store in a directory of its own, which several processes can use at the same time.
 #[derive(Clone)]
 pub struct LocalStore {
     directory: PathBuf,
-    /// Directories that are known to survive a power cut.
-    durable: Arc<Mutex<HashSet<PathBuf>>>,
+    /// The directories that this store has synced, and which will therefore survive a power cut.
+    synced: Arc<Mutex<HashSet<PathBuf>>>,
 }
 
 impl LocalStore {
     /// Creates nothing until the first write. A missing directory is an empty store.
     pub fn new(directory: PathBuf) -> Self {
         Self {
-            directory: named(directory),
-            durable: Arc::default(),
+            directory: or_current_directory(directory),
+            synced: Arc::default(),
         }
     }
 
@@ -49,13 +50,15 @@ impl LocalStore {
         blocking(self, key, move || work(&store, &path)).await
     }
 
+    /// Creates the directories above `path`, and syncs each one's entry in its parent.
     fn create_parents(&self, path: &Path) -> io::Result<()> {
         let parent = object::parent(path);
-        let durable = || self.durable.lock().unwrap_or_else(PoisonError::into_inner);
-        if durable().contains(parent) && parent.is_dir() {
+        let synced = || self.synced.lock().unwrap_or_else(PoisonError::into_inner);
+        if synced().contains(parent) && parent.is_dir() {
             return Ok(());
         }
-        // Directories of the store that exist count too: their creator may not have synced yet.
+        // Directories of the store that already exist are synced too, because the process that
+        // created them may not have done so yet.
         let unsynced: Vec<&Path> = parent
             .ancestors()
             .filter(|directory| !directory.as_os_str().is_empty())
@@ -68,7 +71,7 @@ impl LocalStore {
         for directory in unsynced {
             object::sync_parent(directory)?;
         }
-        durable().insert(parent.to_owned());
+        synced().insert(parent.to_owned());
         Ok(())
     }
 }
@@ -105,7 +108,7 @@ impl Store for LocalStore {
     async fn delete(&self, key: &str) -> Result<(), Error> {
         self.with_path(key, |_, path| {
             object::remove(path)?;
-            presence::forget_if_abandoned(path)
+            presence::remove_marker_if_abandoned(path)
         })
         .await
     }
@@ -128,8 +131,9 @@ impl Store for LocalStore {
     }
 }
 
-/// The parent of a bare file name is the empty path, which the system does not accept.
-fn named(directory: PathBuf) -> PathBuf {
+/// Replaces the empty path with `.`. The parent of a bare file name is the empty path, which the
+/// operating system does not accept.
+fn or_current_directory(directory: PathBuf) -> PathBuf {
     if directory.as_os_str().is_empty() {
         PathBuf::from(".")
     } else {
@@ -137,6 +141,7 @@ fn named(directory: PathBuf) -> PathBuf {
     }
 }
 
+/// Runs file operations on a thread that may block, and classifies their error.
 async fn blocking<T: Send + 'static>(
     store: &impl Store,
     key: &str,

@@ -1,10 +1,12 @@
-//! Reading, writing and removing one file.
+//! Reads, writes and removes one file.
 //!
-//! A version is a digest of the content. A tag has to come from metadata, so that a listing opens
-//! no file; but inodes are reused, and the kernel's modification times are coarse. So a writer sets
-//! the time itself, with digits of the digest below the millisecond and an odd last digit. Where
-//! the last digit is even, the file system or a copy has lost those digits, and the tag is the
-//! digest.
+//! A version is a digest of the content. A tag comes from the inode, size and modification time, so
+//! that a listing need not open any file. Those alone could be the same for two writes, because
+//! inodes are reused and the kernel's timestamps are coarse. So a writer sets the modification time
+//! itself, and fills the digits below the millisecond from the digest.
+//!
+//! The writer also makes the last digit odd. An even last digit shows that the file system or a
+//! copy has lost those digits, and the tag is then the digest of the content.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
@@ -16,7 +18,7 @@ use rustix::fs::{Mode, OFlags};
 use sha2::{Digest, Sha256};
 
 use super::if_present;
-use super::sidecar::Sidecar;
+use super::staging::StagingFile;
 use crate::{Condition, Generation, Object, Put, Tag, Version};
 
 pub(super) fn read(path: &Path) -> io::Result<Option<Object>> {
@@ -35,11 +37,12 @@ pub(super) fn read(path: &Path) -> io::Result<Option<Object>> {
 }
 
 pub(super) fn write(path: &Path, body: &[u8], condition: &Condition) -> io::Result<Put> {
-    // A rename would replace even a device such as /dev/null.
+    // Only a regular file may be replaced. The rename would replace even a device such as
+    // /dev/null.
     if let Some(metadata) = if_present(fs::metadata(path))? {
         require_regular(&metadata)?;
     }
-    let mut sidecar = Sidecar::acquire(path)?;
+    let mut staged = StagingFile::acquire(path)?;
     if *condition != Condition::Always {
         let current = read(path)?;
         let holds = match (condition, &current) {
@@ -48,7 +51,8 @@ pub(super) fn write(path: &Path, body: &[u8], condition: &Condition) -> io::Resu
             _ => false,
         };
         if !holds {
-            // A resend of a write whose sync failed is about to be read back and taken as done.
+            // This may be the retry of a write that failed to sync the directory. The client will
+            // read the body back and report success, so the write must be durable first.
             if current.is_some_and(|object| object.body == body) {
                 sync_parent(path)?;
             }
@@ -57,12 +61,12 @@ pub(super) fn write(path: &Path, body: &[u8], condition: &Condition) -> io::Resu
     }
 
     let digest = Sha256::digest(body);
-    let mut file = sidecar.file();
+    let mut file = staged.file();
     file.write_all(body)?;
-    file.set_modified(distinct_time(&digest))?;
+    file.set_modified(modification_time(&digest))?;
     file.sync_all()?;
     let generation = generation(&file.metadata()?, &digest);
-    sidecar.publish(path)?;
+    staged.publish(path)?;
     Ok(match sync_parent(path) {
         Ok(()) => Put::Done(generation),
         Err(error) => Put::Unknown(format!("syncing the directory failed: {error}")),
@@ -70,16 +74,17 @@ pub(super) fn write(path: &Path, body: &[u8], condition: &Condition) -> io::Resu
 }
 
 pub(super) fn remove(path: &Path) -> io::Result<()> {
-    // The lock keeps the removal from falling between a writer's check and its rename.
-    let Some(sidecar) = if_present(Sidecar::acquire(path))? else {
+    // The lock keeps the removal from happening between a writer's check and its rename.
+    let Some(staged) = if_present(StagingFile::acquire(path))? else {
         return Ok(());
     };
     let removed = if_present(fs::remove_file(path))?;
-    drop(sidecar);
+    drop(staged);
     removed.map_or(Ok(()), |()| sync_parent(path))
 }
 
-/// The tag of a file, unless only its content can give one.
+/// Returns the tag of a file, or `None` if the modification time does not have the writer's digits
+/// and the tag must be computed from the content.
 pub(super) fn tag_from_metadata(metadata: &Metadata) -> Option<Tag> {
     let (seconds, nanoseconds) = (metadata.mtime(), metadata.mtime_nsec());
     let (inode, size) = (metadata.ino(), metadata.len());
@@ -94,7 +99,7 @@ pub(super) fn parent(path: &Path) -> &Path {
 
 pub(super) fn sync_parent(path: &Path) -> io::Result<()> {
     match File::open(parent(path))?.sync_all() {
-        // Some network and virtual file systems have no such operation for a directory.
+        // Some network and virtual file systems cannot sync a directory.
         Err(error)
             if matches!(
                 error.kind(),
@@ -123,7 +128,8 @@ fn generation(metadata: &Metadata, digest: &[u8]) -> Generation {
     }
 }
 
-fn distinct_time(digest: &[u8]) -> SystemTime {
+/// The current time, with digits from `digest` below the millisecond and an odd last digit.
+fn modification_time(digest: &[u8]) -> SystemTime {
     let now = SystemTime::now()
         .duration_since(UNIX_EPOCH)
         .unwrap_or_default();

@@ -1,22 +1,26 @@
-//! Telling a dead process from a slow one, by a file lock that the kernel drops with its holder.
+//! Tells a dead process from a slow one.
+//!
+//! A process holds a lock on a marker file, and the kernel releases that lock when the process
+//! dies. A marker that exists but is not locked was therefore left by a dead process.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::if_present;
-use super::sidecar::{Sidecar, hidden_sibling, is_at};
+use super::staging::{StagingFile, hidden_sibling, is_same_file};
 
-/// Holds the lock. Its descriptor closes on `exec`, so no child process keeps it alive.
+/// Holds the lock on a marker. The file is closed on `exec`, so a child process cannot keep the
+/// lock after its parent has died.
 pub(super) struct Announcement {
     marker: PathBuf,
-    lock: Sidecar,
+    lock: StagingFile,
 }
 
 impl Drop for Announcement {
     fn drop(&mut self) {
-        // The process is not gone, so it must not leave an unlocked marker.
-        if is_at(self.lock.file(), &self.marker).unwrap_or(false) {
+        // This process is still alive, and an unlocked marker would say that it had died.
+        if is_same_file(self.lock.file(), &self.marker).unwrap_or(false) {
             let _ = fs::remove_file(&self.marker);
         }
     }
@@ -28,8 +32,8 @@ fn marker(path: &Path) -> PathBuf {
 
 pub(super) fn announce(path: &Path) -> io::Result<Announcement> {
     let marker = marker(path);
-    // The marker is locked before it has its name, so it never looks abandoned.
-    let mut lock = Sidecar::acquire(&marker)?;
+    // The file is locked before it is renamed to the marker, so it never looks abandoned.
+    let mut lock = StagingFile::acquire(&marker)?;
     lock.publish(&marker)?;
     Ok(Announcement { marker, lock })
 }
@@ -40,14 +44,15 @@ pub(super) fn is_abandoned(path: &Path) -> io::Result<bool> {
         return Ok(false);
     };
     match file.try_lock_shared() {
-        // A living owner removes the marker before it lets go of the lock.
-        Ok(()) => is_at(&file, &marker),
+        // A live owner removes the marker before it releases the lock, so the owner is dead only if
+        // the marker is still there.
+        Ok(()) => is_same_file(&file, &marker),
         Err(TryLockError::WouldBlock) => Ok(false),
         Err(TryLockError::Error(error)) => Err(error),
     }
 }
 
-pub(super) fn forget_if_abandoned(path: &Path) -> io::Result<()> {
+pub(super) fn remove_marker_if_abandoned(path: &Path) -> io::Result<()> {
     if is_abandoned(path)? {
         if_present(fs::remove_file(marker(path)))?;
     }

@@ -1,4 +1,4 @@
-//! The server's time, from the `Date` header of its replies.
+//! Estimates the server's time from the `Date` header of its replies.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 
-/// Over this long, two clocks drift apart by far less than the header's one second.
+/// How long a reading is used. In this time our clock and the server's drift apart by far less than
+/// one second, which is the precision of the header.
 const READING_LIFETIME: Duration = Duration::from_secs(60);
 
-/// The header is rounded down and was written before it arrived, so a reading is never ahead.
+/// The latest `Date` header plus the time since it arrived. The server rounded the header down and
+/// wrote it before it arrived, so the estimate is never ahead of the server.
 #[derive(Debug, Default)]
-pub(super) struct Clock {
+pub(super) struct ServerClock {
     latest: Mutex<Option<Reading>>,
 }
 
@@ -21,15 +23,15 @@ struct Reading {
     received: Instant,
 }
 
-impl Clock {
-    pub(super) fn set(&self, header: &str) {
+impl ServerClock {
+    pub(super) fn record(&self, header: &str) {
         if let Ok(date) = DateTimeParser::new().parse_timestamp(header) {
             let received = Instant::now();
             *self.latest() = Some(Reading { date, received });
         }
     }
 
-    /// `None` when no recent reply had a date.
+    /// Returns `None` when no recent reply had a date.
     pub(super) fn now(&self) -> Option<Timestamp> {
         let reading = (*self.latest())?;
         let age = Some(reading.received.elapsed()).filter(|age| *age < READING_LIFETIME)?;

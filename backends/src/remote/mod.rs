@@ -1,9 +1,9 @@
-//! What the stores in buckets share: names, timeouts, the server's clock, and the meaning of
-//! replies.
+//! What the S3 and GCS stores have in common: object names, timeouts, the server's clock, the
+//! renewal of credentials, and the meaning of HTTP statuses.
 
+mod address;
 mod clock;
-mod place;
-mod renewable;
+mod credential_cache;
 mod request_error;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,46 +14,54 @@ use jiff::Timestamp;
 use md5::{Digest, Md5};
 
 use crate::{Condition, Error, Failure, Put, Tag, key};
-use clock::Clock;
-pub(crate) use place::{Place, is_endpoint};
-pub(crate) use renewable::{Loaded, Renewable, Source};
+pub(crate) use address::{BucketAddress, is_endpoint};
+use clock::ServerClock;
+pub(crate) use credential_cache::{CredentialCache, CredentialSource, Loaded};
 use request_error::CredentialHistory;
 pub(crate) use request_error::{CodeClass, RequestError, causes, error_chain};
 
-/// Short enough for several attempts at a renewal within one lease.
+/// The default timeout. It is short enough for a caller to make several attempts at renewing a
+/// lease before the lease runs out.
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// Until the server has replied once, silence more likely means a wrong endpoint.
+/// The default timeout until the server has replied once. It is shorter because silence at that
+/// point more likely means a wrong endpoint.
 const FIRST_TIMEOUT: Duration = Duration::from_secs(5);
-/// A write gets one more second for each this many bytes.
-const SLOWEST_UPLOAD: u64 = 64 * 1024;
+/// The slowest upload that is allowed for. The timeout of a write grows with its body at this rate.
+const MIN_UPLOAD_BYTES_PER_SECOND: u64 = 64 * 1024;
 
-/// A folder in a bucket, and what the replies of its server have shown so far.
+/// A folder in a bucket, and what has been learnt from its server's replies: whether it answers,
+/// whether it accepts the credentials, and what time it has.
 #[derive(Debug)]
 pub(crate) struct Remote {
     location: String,
     folder: String,
     timeout: Option<Duration>,
-    clock: Clock,
+    clock: ServerClock,
     has_replied: AtomicBool,
     has_accepted_credentials: AtomicBool,
 }
 
 impl Remote {
-    /// `problem` is what is wrong with the settings that only this kind of store has.
+    /// Checks the settings that all buckets have. `problem` is what the caller found wrong with the
+    /// settings of its own kind of store, and is reported if the common ones are valid.
     pub(crate) fn new(
-        place: Place<'_>,
+        address: BucketAddress<'_>,
         timeout: Option<Duration>,
         problem: Option<&str>,
     ) -> Result<Self, Error> {
-        let no_time = (timeout == Some(Duration::ZERO)).then_some("timeout must not be zero");
-        if let Some(problem) = place.problem().or(no_time).or(problem) {
-            return Err(Error::Settings(Failure::new(place.location(), "", problem)));
+        let zero_timeout = (timeout == Some(Duration::ZERO)).then_some("timeout must not be zero");
+        if let Some(problem) = address.problem().or(zero_timeout).or(problem) {
+            return Err(Error::Settings(Failure::new(
+                address.location(),
+                "",
+                problem,
+            )));
         }
         Ok(Self {
-            location: place.location(),
-            folder: place.folder(),
+            location: address.location(),
+            folder: address.folder(),
             timeout,
-            clock: Clock::default(),
+            clock: ServerClock::default(),
             has_replied: AtomicBool::new(false),
             has_accepted_credentials: AtomicBool::new(false),
         })
@@ -63,18 +71,19 @@ impl Remote {
         self.location.clone()
     }
 
-    /// The name in the bucket of a key, or of a prefix of keys.
+    /// The full name in the bucket of a key, or of a prefix of keys.
     pub(crate) fn path(&self, key: &str) -> String {
         format!("{}{key}", self.folder)
     }
 
-    /// `None` for what no store would have written, such as a console's folder marker.
+    /// The key of the object with this full name. Returns `None` for a name that no store would
+    /// have written, such as the marker that a web console creates for a folder.
     pub(crate) fn key<'a>(&self, path: &'a str) -> Option<&'a str> {
         let key = path.strip_prefix(&self.folder);
         key.filter(|key| key::is_valid(key))
     }
 
-    /// Takes note of the head of a reply.
+    /// Records the status and the `Date` header of a reply. Stores call this for every reply.
     pub(crate) fn observe(&self, status: u16, date: Option<&str>) {
         self.has_replied.store(true, Ordering::Relaxed);
         if matches!(status, 200..300 | 404 | 412) {
@@ -82,27 +91,29 @@ impl Remote {
         }
         // A server error may come from a gateway with a clock of its own.
         if let Some(date) = date.filter(|_| status < 500) {
-            self.clock.set(date);
+            self.clock.record(date);
         }
     }
 
-    /// The server's time. `ask` makes any request, and runs only if no recent reply had a date.
+    /// Returns the server's time. `request` may be any request to the server, and is sent only if
+    /// no recent reply had a date.
     pub(crate) async fn now(
         &self,
-        ask: impl Future<Output = Result<(), Error>>,
+        request: impl Future<Output = Result<(), Error>>,
     ) -> Result<Timestamp, Error> {
         if let Some(now) = self.clock.now() {
             return Ok(now);
         }
-        ask.await?;
+        request.await?;
         let now = self.clock.now();
-        now.ok_or_else(|| self.lacks("", "Date header"))
+        now.ok_or_else(|| self.incomplete_reply("", "Date header"))
     }
 
-    /// Bounds one wait on the server, in which `upload` bytes are sent.
-    pub(crate) async fn wait<T>(
+    /// Waits for `reply` until the timeout, which is extended for the bytes that are being
+    /// uploaded.
+    pub(crate) async fn with_timeout<T>(
         &self,
-        upload: usize,
+        upload_bytes: usize,
         reply: impl Future<Output = Result<T, RequestError>>,
     ) -> Result<T, RequestError> {
         let limit = match self.timeout {
@@ -110,13 +121,15 @@ impl Remote {
             None if self.has_replied.load(Ordering::Relaxed) => TIMEOUT,
             None => FIRST_TIMEOUT,
         };
-        let limit = limit.saturating_add(Duration::from_secs(upload as u64 / SLOWEST_UPLOAD));
+        let limit = limit.saturating_add(Duration::from_secs(
+            upload_bytes as u64 / MIN_UPLOAD_BYTES_PER_SECOND,
+        ));
         let outcome = tokio::time::timeout(limit, reply).await;
         outcome.unwrap_or_else(|_| Err(RequestError::NoReply(format!("no reply in {limit:?}"))))
     }
 
-    /// What became of a write that did not succeed.
-    pub(crate) fn failed_write(
+    /// Decides whether a write that did not succeed was refused, may have taken effect, or failed.
+    pub(crate) fn failed_write_outcome(
         &self,
         key: &str,
         condition: &Condition,
@@ -132,11 +145,11 @@ impl Remote {
     }
 
     pub(crate) fn error(&self, key: &str, error: &RequestError) -> Error {
-        self.error_with(key, error, error)
+        self.error_with_cause(key, error, error)
     }
 
-    /// The kind of error that `error` is, in other words.
-    pub(crate) fn error_with(
+    /// Like [`Remote::error`], but with `cause` as the message.
+    pub(crate) fn error_with_cause(
         &self,
         key: &str,
         error: &RequestError,
@@ -150,7 +163,8 @@ impl Remote {
         error.variant(history)(Failure::new(&self.location, key, cause))
     }
 
-    pub(crate) fn lacks(&self, key: &str, what: &str) -> Error {
+    /// The error for a successful reply from which `what` is missing.
+    pub(crate) fn incomplete_reply(&self, key: &str, what: &str) -> Error {
         let cause = format!("the server's reply has no {what}");
         Error::Failed(Failure::new(&self.location, key, cause))
     }
@@ -160,12 +174,14 @@ impl Remote {
     }
 }
 
-/// Some servers quote an ETag in a header and not in a listing.
+/// Turns an ETag into a tag. Quotes are removed, because some servers quote an ETag in a header but
+/// not in a listing.
 pub(crate) fn tag(entity_tag: &str) -> Tag {
     Tag(entity_tag.trim_matches('"').to_owned())
 }
 
-/// The value of `Content-MD5`, by which a server can refuse a body that was damaged on its way.
+/// The value of the `Content-MD5` header, which lets a server refuse a body that was damaged in
+/// transit.
 pub(crate) fn content_md5(body: &[u8]) -> String {
     BASE64_STANDARD.encode(Md5::digest(body))
 }

@@ -1,4 +1,5 @@
-//! An SDK client that makes one bounded attempt at each request, with fresh credentials.
+//! An AWS SDK client that makes one attempt at each request, with a timeout and current
+//! credentials.
 
 use std::error::Error as StandardError;
 use std::fmt;
@@ -14,29 +15,29 @@ use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_s3::primitives::ByteStream;
 use aws_sdk_s3::types::ChecksumAlgorithm;
 
-use super::credentials::Chain;
+use super::credentials::CredentialChain;
 use super::errors::classify;
-use super::interceptors::Observe;
+use super::interceptors::ObserveReplies;
 use super::{Checksum, S3Settings};
 use crate::Error;
-use crate::remote::{Remote, Renewable, RequestError, causes};
+use crate::remote::{CredentialCache, Remote, RequestError, causes};
 
 pub(super) struct Connection {
     pub client: aws_sdk_s3::Client,
     pub remote: Arc<Remote>,
     pub settings: S3Settings,
-    credentials: Arc<Renewable<Chain>>,
+    credentials: Arc<CredentialCache<CredentialChain>>,
 }
 
 impl Connection {
     pub(super) async fn open(settings: S3Settings) -> Result<Self, Error> {
         let remote = Arc::new(settings.check()?);
-        let chain = Chain::new(settings.clone()).await;
+        let chain = CredentialChain::new(settings.clone()).await;
         let mut loader = chain.loader();
-        let credentials = Renewable::load(chain).await;
+        let credentials = CredentialCache::load(chain).await;
         let credentials = credentials.map_err(|cause| remote.no_credentials(cause))?;
         loader = loader
-            .credentials_provider(Current(Arc::clone(&credentials)))
+            .credentials_provider(CachedCredentials(Arc::clone(&credentials)))
             .identity_cache(IdentityCache::no_cache());
         if let Some(endpoint) = &settings.endpoint {
             loader = loader.endpoint_url(endpoint);
@@ -46,11 +47,12 @@ impl Connection {
         let path_style = settings.path_style;
         let mut config = aws_sdk_s3::config::Builder::from(&shared)
             .force_path_style(path_style.unwrap_or(shared.endpoint_url().is_some()))
-            // A conditional write that the SDK sent twice would be refused because of itself.
+            // Retries are left to `Client`. If the SDK sent a conditional write twice, the second
+            // request could be refused because the first had succeeded.
             .retry_config(RetryConfig::disabled())
-            // `Remote::wait` bounds every wait.
+            // `Remote::with_timeout` already detects a stalled transfer.
             .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
-            .interceptor(Observe(Arc::clone(&remote)));
+            .interceptor(ObserveReplies(Arc::clone(&remote)));
         if matches!(settings.checksum, Some(Checksum::None | Checksum::Md5)) {
             config = config
                 .request_checksum_calculation(RequestChecksumCalculation::WhenRequired)
@@ -64,15 +66,16 @@ impl Connection {
         })
     }
 
-    /// Makes a request in which `upload` bytes are sent.
+    /// Sends a request whose body has `upload_bytes` bytes, after renewing the credentials if
+    /// needed.
     pub(super) async fn send<T, E: ProvideErrorMetadata + StandardError + 'static>(
         &self,
-        upload: usize,
+        upload_bytes: usize,
         request: impl Future<Output = Result<T, SdkError<E>>>,
     ) -> Result<T, RequestError> {
         self.credentials.fresh().await?;
         let reply = async { request.await.map_err(|error| classify(&error)) };
-        let outcome = self.remote.wait(upload, reply).await;
+        let outcome = self.remote.with_timeout(upload_bytes, reply).await;
         if outcome
             .as_ref()
             .is_err_and(RequestError::rejects_credentials)
@@ -82,7 +85,8 @@ impl Connection {
         outcome
     }
 
-    /// A large body may take any time, as long as it keeps coming.
+    /// Reads the body of a reply. The timeout applies to each chunk, so a large body may take any
+    /// time as long as it keeps arriving.
     pub(super) async fn download(&self, mut stream: ByteStream) -> Result<Vec<u8>, RequestError> {
         let mut body = Vec::new();
         loop {
@@ -90,7 +94,7 @@ impl Connection {
                 let chunk = stream.try_next().await;
                 chunk.map_err(|error| RequestError::NoReply(causes(&error)))
             };
-            match self.remote.wait(0, next).await? {
+            match self.remote.with_timeout(0, next).await? {
                 Some(chunk) => body.extend_from_slice(&chunk),
                 None => return Ok(body),
             }
@@ -109,16 +113,16 @@ impl Connection {
     }
 }
 
-/// Gives the SDK what [`Connection::send`] has just made sure of.
-struct Current(Arc<Renewable<Chain>>);
+/// Gives the SDK the cached credentials, which [`Connection::send`] has just renewed if needed.
+struct CachedCredentials(Arc<CredentialCache<CredentialChain>>);
 
-impl fmt::Debug for Current {
+impl fmt::Debug for CachedCredentials {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("Current")
+        formatter.write_str("CachedCredentials")
     }
 }
 
-impl ProvideCredentials for Current {
+impl ProvideCredentials for CachedCredentials {
     fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
     where
         Self: 'a,

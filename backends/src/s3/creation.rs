@@ -1,4 +1,4 @@
-//! Making a missing bucket, versioned and private.
+//! Creates a missing bucket, with versioning on and public access blocked.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -9,39 +9,42 @@ use aws_sdk_s3::types::{
 use tokio::sync::Mutex;
 
 use super::connection::Connection;
-use super::interceptors::{CloseAfterFailure, OlderChecksum};
+use super::interceptors::{CloseAfterFailure, LegacyChecksum};
 use crate::Error;
 use crate::remote::RequestError;
 
-pub(super) struct Creation {
-    /// Off once the bucket has been seen: one that then vanishes is not an empty state.
+pub(super) struct BucketCreator {
+    /// Whether a missing bucket may be created. This becomes false once the bucket has been seen,
+    /// because a bucket that vanishes later must be reported rather than read as empty.
     is_allowed: AtomicBool,
-    /// Held by whoever is making the bucket.
-    progress: Mutex<Progress>,
+    /// The task that is creating the bucket holds this lock, so that other writes wait for it.
+    stage: Mutex<CreationStage>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Progress {
-    NotBegun,
-    /// The bucket may exist without its settings.
-    Begun,
+enum CreationStage {
+    NotStarted,
+    /// The bucket may exist, but without versioning or the block on public access.
+    Started,
     Done,
 }
 
-impl Creation {
+impl BucketCreator {
     pub(super) fn new(is_allowed: bool) -> Self {
         Self {
             is_allowed: AtomicBool::new(is_allowed),
-            progress: Mutex::new(Progress::NotBegun),
+            stage: Mutex::new(CreationStage::NotStarted),
         }
     }
 
-    /// Runs a request. `None` means that the bucket is missing and may be made.
-    pub(super) async fn unless_missing<T>(
+    /// Runs a request. Returns `None` instead of an error if the bucket is missing and may be
+    /// created.
+    pub(super) async fn allow_missing_bucket<T>(
         &self,
         request: impl Future<Output = Result<T, RequestError>>,
     ) -> Result<Option<T>, RequestError> {
-        // Read first, since the bucket may be made while the reply is on its way.
+        // The flag is read before the request, because another task may create the bucket and clear
+        // the flag while the reply is on its way.
         let may_be_missing = self.is_allowed.load(Ordering::Relaxed);
         let outcome = request.await;
         if outcome
@@ -57,38 +60,39 @@ impl Creation {
         }
     }
 
-    pub(super) async fn run(&self, connection: &Connection) -> Result<(), Error> {
-        let mut progress = self.progress.lock().await;
-        if *progress != Progress::Done {
-            *progress = Progress::Begun;
-            Box::pin(create(connection)).await?;
-            *progress = Progress::Done;
+    pub(super) async fn create(&self, connection: &Connection) -> Result<(), Error> {
+        let mut stage = self.stage.lock().await;
+        if *stage != CreationStage::Done {
+            *stage = CreationStage::Started;
+            Box::pin(create_and_configure(connection)).await?;
+            *stage = CreationStage::Done;
             self.is_allowed.store(false, Ordering::Relaxed);
         }
         Ok(())
     }
 
-    /// Finishes a creation that failed halfway, which no later write would have a reason to do.
+    /// Finishes a creation that failed halfway. The bucket exists by then, so later writes would
+    /// succeed and nothing else would complete its configuration.
     pub(super) async fn resume(&self, connection: &Connection) -> Result<(), Error> {
-        if *self.progress.lock().await == Progress::Begun {
-            self.run(connection).await?;
+        if *self.stage.lock().await == CreationStage::Started {
+            self.create(connection).await?;
         }
         Ok(())
     }
 }
 
-/// Every step can be repeated, so racing processes need not agree on who takes it.
-async fn create(connection: &Connection) -> Result<(), Error> {
+/// Every step is idempotent, so several processes can safely run this at the same time.
+async fn create_and_configure(connection: &Connection) -> Result<(), Error> {
     let report = |what: &str, outcome: Result<(), RequestError>| {
         outcome.map_err(|error| {
             let cause = format!("{what}: {error}");
-            connection.remote.error_with("", &error, cause)
+            connection.remote.error_with_cause("", &error, cause)
         })
     };
-    report("creating the bucket", make(connection).await)?;
+    report("creating the bucket", create_bucket(connection).await)?;
     report(
         "the bucket was created, but its versioning is still to be turned on",
-        keep_versions(connection).await,
+        enable_versioning(connection).await,
     )?;
     report(
         "the bucket was created, but public access to it is still to be blocked",
@@ -96,20 +100,20 @@ async fn create(connection: &Connection) -> Result<(), Error> {
     )
 }
 
-async fn make(connection: &Connection) -> Result<(), RequestError> {
+async fn create_bucket(connection: &Connection) -> Result<(), RequestError> {
     let client = &connection.client;
-    // S3 refuses to be told of its first region, and must be told of any other.
+    // S3 rejects `us-east-1` as a location constraint, and requires one for every other region.
     let region = client.config().region().map(AsRef::<str>::as_ref);
-    let placement = region
+    let configuration = region
         .filter(|region| *region != "us-east-1")
         .map(|region| {
-            let placement = CreateBucketConfiguration::builder();
-            placement.location_constraint(region.into()).build()
+            let configuration = CreateBucketConfiguration::builder();
+            configuration.location_constraint(region.into()).build()
         });
     let request = client
         .create_bucket()
         .bucket(&connection.settings.bucket)
-        .set_create_bucket_configuration(placement)
+        .set_create_bucket_configuration(configuration)
         .customize()
         .interceptor(CloseAfterFailure);
     match connection.send(0, request.send()).await {
@@ -118,14 +122,14 @@ async fn make(connection: &Connection) -> Result<(), RequestError> {
     }
 }
 
-async fn keep_versions(connection: &Connection) -> Result<(), RequestError> {
+async fn enable_versioning(connection: &Connection) -> Result<(), RequestError> {
     let versioning = VersioningConfiguration::builder().status(BucketVersioningStatus::Enabled);
     let request = (connection.client.put_bucket_versioning())
         .bucket(&connection.settings.bucket)
         .versioning_configuration(versioning.build())
         .set_checksum_algorithm(connection.checksum_algorithm())
         .customize()
-        .interceptor(OlderChecksum(connection.settings.checksum))
+        .interceptor(LegacyChecksum(connection.settings.checksum))
         .interceptor(CloseAfterFailure);
     connection.send(0, request.send()).await.map(drop)
 }
@@ -141,10 +145,11 @@ async fn block_public_access(connection: &Connection) -> Result<(), RequestError
         .public_access_block_configuration(everything.build())
         .set_checksum_algorithm(connection.checksum_algorithm())
         .customize()
-        .interceptor(OlderChecksum(connection.settings.checksum))
+        .interceptor(LegacyChecksum(connection.settings.checksum))
         .interceptor(CloseAfterFailure);
-    // A new bucket is private on any store, and only some have this guard against a later mistake.
-    // MinIO takes the request for a malformed one that creates a bucket.
+    // A new bucket is private on every server. The block only guards against later mistakes, so it
+    // is skipped where it is not supported. MinIO does not know the request, and rejects it as a
+    // malformed request to create a bucket.
     let is_unsupported = |error: &RequestError| {
         matches!(error.status(), Some(405 | 501)) || error.has_code("MalformedXML")
     };

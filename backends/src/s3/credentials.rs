@@ -1,4 +1,5 @@
-//! The AWS configuration: the region, the chain of credentials, and a role on top of it.
+//! Finds the region and the credentials as the AWS tools do, and assumes a role if the settings
+//! name one.
 
 use std::time::Duration;
 
@@ -19,24 +20,24 @@ use aws_smithy_http_client::{Builder, Connector};
 use tokio::time::timeout;
 
 use super::{AssumeRole, S3Settings};
-use crate::remote::{Loaded, Source, causes};
+use crate::remote::{CredentialSource, Loaded, causes};
 
 const DEFAULT_REGION: &str = "us-east-1";
 const DEFAULT_SESSION_NAME: &str = "pravo";
 const METADATA_REGION_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
-pub(super) struct Chain {
+pub(super) struct CredentialChain {
     settings: S3Settings,
     http_client: SharedHttpClient,
     region: Region,
 }
 
-impl Chain {
+impl CredentialChain {
     pub(super) async fn new(settings: S3Settings) -> Self {
         let http_client = http_client();
         Self {
-            region: find_region(&settings, &providers(&http_client)).await,
+            region: find_region(&settings, &provider_config(&http_client)).await,
             http_client,
             settings,
         }
@@ -52,7 +53,8 @@ impl Chain {
         }
     }
 
-    async fn own_credentials(&self) -> Result<Credentials, String> {
+    /// Loads the credentials that apply before any role is assumed.
+    async fn base_credentials(&self) -> Result<Credentials, String> {
         let settings = &self.settings;
         if let (Some(access_key), Some(secret_key)) = (&settings.access_key, &settings.secret_key) {
             return Ok(Credentials::new(
@@ -60,11 +62,12 @@ impl Chain {
             ));
         }
         let (outcome, none_found) = match &settings.profile {
-            // The default chain tries the environment first, which may be for another account.
+            // A named profile is read directly. The default chain would try the environment first,
+            // whose credentials may be for another account.
             Some(profile) => {
                 let region = Some(self.region.clone());
                 let provider = ProfileFileCredentialsProvider::builder()
-                    .configure(&providers(&self.http_client).with_region(region))
+                    .configure(&provider_config(&self.http_client).with_region(region))
                     .profile_name(profile)
                     .build();
                 let none_found = format!("the AWS profile {profile:?} is missing or has none");
@@ -90,8 +93,8 @@ impl Chain {
         })
     }
 
-    async fn assume(&self, role: &AssumeRole, own: Credentials) -> Result<Credentials, String> {
-        let mut loader = self.loader().credentials_provider(own);
+    async fn assume(&self, role: &AssumeRole, base: Credentials) -> Result<Credentials, String> {
+        let mut loader = self.loader().credentials_provider(base);
         if let Some(endpoint) = &role.endpoint {
             loader = loader.endpoint_url(endpoint);
         }
@@ -109,11 +112,11 @@ impl Chain {
     }
 }
 
-impl Source for Chain {
+impl CredentialSource for CredentialChain {
     type Credentials = Credentials;
 
     async fn load(&self) -> Result<Loaded<Credentials>, String> {
-        let mut credentials = Box::pin(self.own_credentials()).await?;
+        let mut credentials = Box::pin(self.base_credentials()).await?;
         if let Some(role) = &self.settings.assume_role {
             credentials = Box::pin(self.assume(role, credentials)).await?;
         }
@@ -124,7 +127,7 @@ impl Source for Chain {
     }
 }
 
-fn providers(http_client: &SharedHttpClient) -> ProviderConfig {
+fn provider_config(http_client: &SharedHttpClient) -> ProviderConfig {
     ProviderConfig::without_region()
         .with_behavior_version(Some(BehaviorVersion::latest()))
         .with_http_client(http_client.clone())
@@ -140,7 +143,8 @@ async fn find_region(settings: &S3Settings, providers: &ProviderConfig) -> Regio
         .or_else(profile.build())
         .region()
         .await;
-    // Where this machine runs says nothing about a server with an endpoint of its own.
+    // The region of this machine says nothing about a server at a custom endpoint, so the metadata
+    // service is not asked then.
     if region.is_none() && settings.endpoint.is_none() {
         let metadata = ImdsRegionProvider::builder().configure(providers).build();
         region = timeout(METADATA_REGION_TIMEOUT, ProvideRegion::region(&metadata))
@@ -150,7 +154,8 @@ async fn find_region(settings: &S3Settings, providers: &ProviderConfig) -> Regio
     region.unwrap_or(Region::from_static(DEFAULT_REGION))
 }
 
-/// The SDK's default client, proxy variables included, on `ring`, which builds without CMake.
+/// Builds the equivalent of the SDK's default client, which honours the proxy variables. It uses
+/// `ring` for TLS, because that builds without CMake.
 fn http_client() -> SharedHttpClient {
     Builder::new().build_with_connector_fn(|settings, components| {
         let mut builder = Connector::builder()

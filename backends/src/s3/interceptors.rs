@@ -13,13 +13,13 @@ use aws_smithy_runtime_api::client::connection::CaptureSmithyConnection;
 use super::Checksum;
 use crate::remote::{Remote, content_md5};
 
-/// Shows the head of every reply to the [`Remote`].
+/// Passes the status and date of every reply to the [`Remote`].
 #[derive(Debug)]
-pub(super) struct Observe(pub Arc<Remote>);
+pub(super) struct ObserveReplies(pub Arc<Remote>);
 
-impl Intercept for Observe {
+impl Intercept for ObserveReplies {
     fn name(&self) -> &'static str {
-        "Observe"
+        "ObserveReplies"
     }
 
     fn read_after_transmit(
@@ -35,16 +35,16 @@ impl Intercept for Observe {
     }
 }
 
-/// Carries out the two checksum settings that the SDK lacks.
+/// Implements the checksum settings `None` and `Md5`, which the SDK does not have.
 ///
-/// It never sends `Content-MD5`, and it insists on CRC32 for a call that must have some checksum.
-/// Stores that reject CRC32 expect MD5 on those calls.
+/// The SDK never sends `Content-MD5`, and it always sends CRC32 on calls for which S3 requires a
+/// checksum. Servers that reject CRC32 expect MD5 on those calls.
 #[derive(Debug)]
-pub(super) struct OlderChecksum(pub Option<Checksum>);
+pub(super) struct LegacyChecksum(pub Option<Checksum>);
 
-impl Intercept for OlderChecksum {
+impl Intercept for LegacyChecksum {
     fn name(&self) -> &'static str {
-        "OlderChecksum"
+        "LegacyChecksum"
     }
 
     fn modify_before_signing(
@@ -69,10 +69,12 @@ impl Intercept for OlderChecksum {
     }
 }
 
-/// Drops the connection of a write that failed.
+/// Keeps the connection of a failed write from being reused.
 ///
-/// MinIO closes it without saying so, having left the body unread. The next write on it would be
-/// lost, and would then have an unknown outcome just when there is a rival to confuse it with.
+/// MinIO leaves the body of such a write unread and closes the connection without saying so. The
+/// next write on that connection would get no reply, and so have an unknown outcome. That would
+/// happen just when another writer is competing for the key, which is when the outcome is hardest
+/// to work out.
 #[derive(Debug)]
 pub(super) struct CloseAfterFailure;
 
@@ -97,9 +99,10 @@ impl Intercept for CloseAfterFailure {
     }
 }
 
-/// Fails a listing that breaks off.
+/// Turns a listing whose body ends early into an error.
 ///
-/// S3 may do that after it has answered 200, and the SDK would return the keys up to the break.
+/// S3 may break off after it has answered 200, and the SDK would then return the keys up to that
+/// point as if they were all.
 #[derive(Debug)]
 pub(super) struct WholeListing;
 

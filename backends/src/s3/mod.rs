@@ -16,24 +16,24 @@ use jiff::Timestamp;
 use crate::remote::{Remote, RequestError, tag};
 use crate::{Condition, Entry, Error, Generation, Object, Put, Store, Version, key};
 use connection::Connection;
-use creation::Creation;
-use interceptors::{CloseAfterFailure, OlderChecksum, WholeListing};
+use creation::BucketCreator;
+use interceptors::{CloseAfterFailure, LegacyChecksum, WholeListing};
 pub use settings::{AssumeRole, Checksum, Encryption, S3Settings};
 
-/// A folder in a bucket.
+/// A store in a folder of an S3 bucket.
 ///
-/// Some MinIO releases let a write at a version create a missing key, so an object that is
-/// written on a condition must never be deleted.
+/// Some MinIO releases ignore `If-Match` when the key is missing, and create the object. An object
+/// that is written with [`Condition::At`] must therefore never be deleted.
 pub struct S3Store {
     connection: Connection,
-    creation: Creation,
+    creator: BucketCreator,
 }
 
 impl S3Store {
     /// Checks the settings and finds credentials. It sends no request to the bucket.
     pub async fn connect(settings: S3Settings) -> Result<Self, Error> {
         Ok(Self {
-            creation: Creation::new(settings.auto_create),
+            creator: BucketCreator::new(settings.auto_create),
             connection: Box::pin(Connection::open(settings)).await?,
         })
     }
@@ -47,36 +47,41 @@ impl S3Store {
         Ok(self.remote().path(key))
     }
 
-    /// `None` while the bucket is still to be made.
+    /// Fetches one page of a listing. Returns `None` if the bucket is missing and the first write
+    /// will create it.
     async fn page(
         &self,
         prefix: &str,
         token: Option<String>,
-        most: Option<i32>,
+        max_keys: Option<i32>,
     ) -> Result<Option<ListObjectsV2Output>, Error> {
         let request = (self.connection.client.list_objects_v2())
             .bucket(&self.connection.settings.bucket)
             .prefix(self.remote().path(prefix))
             .set_continuation_token(token)
-            .set_max_keys(most)
+            .set_max_keys(max_keys)
             .customize()
             .interceptor(WholeListing);
         let reply = self.connection.send(0, Box::pin(request.send()));
-        let page = self.creation.unless_missing(reply).await;
+        let page = self.creator.allow_missing_bucket(reply).await;
         page.map_err(|error| self.remote().error(prefix, &error))
     }
 
     fn entry(&self, object: &aws_sdk_s3::types::Object) -> Result<Option<Entry>, Error> {
         let remote = self.remote();
-        let path = object.key().ok_or_else(|| remote.lacks("", "key"))?;
+        let path = object
+            .key()
+            .ok_or_else(|| remote.incomplete_reply("", "key"))?;
         let Some(key) = remote.key(path) else {
             return Ok(None);
         };
-        let entity_tag = object.e_tag().ok_or_else(|| remote.lacks(key, "ETag"))?;
+        let entity_tag = object
+            .e_tag()
+            .ok_or_else(|| remote.incomplete_reply(key, "ETag"))?;
         let modified = object
             .last_modified()
             .and_then(|time| Timestamp::from_millisecond(time.to_millis().ok()?).ok())
-            .ok_or_else(|| remote.lacks(key, "modification time"))?;
+            .ok_or_else(|| remote.incomplete_reply(key, "modification time"))?;
         Ok(Some(Entry {
             key: key.to_owned(),
             tag: tag(entity_tag),
@@ -84,7 +89,8 @@ impl S3Store {
         }))
     }
 
-    /// The only request that writes an object, so that none can miss a setting.
+    /// Sends one write. Every object is written here, so that the encryption and checksum settings
+    /// apply to all of them.
     async fn upload(
         &self,
         path: &str,
@@ -109,7 +115,7 @@ impl S3Store {
             Condition::At(version) => request.if_match(&version.0),
         };
         let request = (request.customize())
-            .interceptor(OlderChecksum(settings.checksum))
+            .interceptor(LegacyChecksum(settings.checksum))
             .interceptor(CloseAfterFailure);
         let reply = self.connection.send(body.len(), Box::pin(request.send()));
         Ok(match reply.await?.e_tag {
@@ -131,12 +137,14 @@ impl Store for S3Store {
             .bucket(&self.connection.settings.bucket)
             .key(self.path(key)?);
         let reply = self.connection.send(0, request.send());
-        let reply = match self.creation.unless_missing(reply).await {
+        let reply = match self.creator.allow_missing_bucket(reply).await {
             Ok(Some(reply)) => reply,
             Err(error) if !error.is_missing_key() => return Err(remote.error(key, &error)),
             _ => return Ok(None),
         };
-        let entity_tag = reply.e_tag.ok_or_else(|| remote.lacks(key, "ETag"))?;
+        let entity_tag = reply
+            .e_tag
+            .ok_or_else(|| remote.incomplete_reply(key, "ETag"))?;
         let body = self.connection.download(reply.body).await;
         Ok(Some(Object {
             body: body.map_err(|error| remote.error(key, &error))?,
@@ -152,34 +160,40 @@ impl Store for S3Store {
             for object in page.contents() {
                 entries.extend(self.entry(object)?);
             }
-            // A reply that is not a whole listing must not pass for a short one.
+            // A page must either say that it is the last or lead to a new one. Anything else would
+            // make an incomplete listing look complete.
             match (page.is_truncated, page.next_continuation_token) {
                 (Some(false), _) => break,
                 (_, next @ Some(_)) if next != token => token = next,
                 _ => {
                     let what = "end of the listing and no next page";
-                    return Err(self.remote().lacks(prefix, what));
+                    return Err(self.remote().incomplete_reply(prefix, what));
                 }
             }
         }
-        // Directory buckets list in no particular order.
+        // S3 directory buckets list their keys in no particular order.
         entries.sort_by(|left, right| left.key.cmp(&right.key));
         Ok(entries)
     }
 
     async fn put(&self, key: &str, body: &[u8], condition: &Condition) -> Result<Put, Error> {
         let path = self.path(key)?;
-        self.creation.resume(&self.connection).await?;
+        self.creator.resume(&self.connection).await?;
         let upload = || self.upload(&path, body, condition);
-        let outcome = match self.creation.unless_missing(upload()).await.transpose() {
+        let outcome = match self
+            .creator
+            .allow_missing_bucket(upload())
+            .await
+            .transpose()
+        {
             Some(outcome) => outcome,
             None if matches!(condition, Condition::At(_)) => Ok(Put::Refused),
             None => {
-                self.creation.run(&self.connection).await?;
+                self.creator.create(&self.connection).await?;
                 upload().await
             }
         };
-        outcome.or_else(|error| self.remote().failed_write(key, condition, &error))
+        outcome.or_else(|error| self.remote().failed_write_outcome(key, condition, &error))
     }
 
     async fn delete(&self, key: &str) -> Result<(), Error> {
@@ -187,15 +201,15 @@ impl Store for S3Store {
             .bucket(&self.connection.settings.bucket)
             .key(self.path(key)?);
         let reply = self.connection.send(0, request.send());
-        match self.creation.unless_missing(reply).await {
+        match self.creator.allow_missing_bucket(reply).await {
             Err(error) if !error.is_missing_key() => Err(self.remote().error(key, &error)),
             _ => Ok(()),
         }
     }
 
     async fn now(&self) -> Result<Timestamp, Error> {
-        let ask = async { self.page("", None, Some(1)).await.map(drop) };
-        self.remote().now(ask).await
+        let request = async { self.page("", None, Some(1)).await.map(drop) };
+        self.remote().now(request).await
     }
 }
 

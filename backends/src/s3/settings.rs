@@ -1,65 +1,67 @@
-//! Where a bucket is, and how to write to it.
+//! The settings of the S3 store, and the checks on them.
 
 use std::fmt;
 use std::time::Duration;
 
 use crate::Error;
-use crate::remote::{Place, Remote, is_endpoint};
+use crate::remote::{BucketAddress, Remote, is_endpoint};
 
-/// The bounds that STS sets.
-const SHORTEST_SESSION: Duration = Duration::from_secs(15 * 60);
-const LONGEST_SESSION: Duration = Duration::from_secs(12 * 60 * 60);
+/// STS accepts only sessions whose length lies between these two.
+const MIN_SESSION: Duration = Duration::from_secs(15 * 60);
+const MAX_SESSION: Duration = Duration::from_secs(12 * 60 * 60);
 
-/// What is unset comes from the AWS configuration.
+/// Where an S3 bucket is, and how to write to it. The region, endpoint and credentials come from
+/// the AWS configuration if they are not set here.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct S3Settings {
     pub bucket: String,
-    /// A folder in the bucket. Slashes at either end make no difference.
+    /// The folder in the bucket that holds the objects. Slashes at either end are ignored.
     pub prefix: String,
     pub region: Option<String>,
     pub endpoint: Option<String>,
-    /// Wins over credentials in the environment.
+    /// The AWS profile to use. It takes precedence over credentials in the environment.
     pub profile: Option<String>,
     pub access_key: Option<String>,
     pub secret_key: Option<String>,
-    /// By default, true exactly when there is an endpoint.
+    /// Whether the bucket is named in the path of a URL rather than in its host. By default it is
+    /// if there is a custom endpoint.
     pub path_style: Option<bool>,
-    /// Assumed with whichever credentials the other settings give.
+    /// A role to assume, using the credentials that the other settings give.
     pub assume_role: Option<AssumeRole>,
-    /// By default, whatever the bucket does.
+    /// Without this, the bucket's default encryption applies.
     pub encryption: Option<Encryption>,
     pub checksum: Option<Checksum>,
     /// How long the server may be silent during one request.
     pub timeout: Option<Duration>,
-    /// A missing bucket reads as empty, and the first write makes it.
+    /// If true, a missing bucket reads as empty, and the first write creates it.
     pub auto_create: bool,
 }
 
+/// An IAM role to assume through STS.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct AssumeRole {
     pub role_arn: String,
     pub session_name: Option<String>,
     pub external_id: Option<String>,
     pub duration: Option<Duration>,
-    /// That of STS, which the bucket's endpoint says nothing about.
+    /// The endpoint of STS. The bucket's endpoint is not used for it.
     pub endpoint: Option<String>,
 }
 
 /// The server-side encryption that every write asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Encryption {
+    /// Encryption with keys that S3 manages (SSE-S3).
     S3,
-    /// With no key, the one that AWS manages.
-    Kms {
-        key_id: Option<String>,
-    },
+    /// Encryption with a KMS key (SSE-KMS). Without `key_id`, the key that AWS manages is used.
+    Kms { key_id: Option<String> },
 }
 
 /// The checksum that every write carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Checksum {
     None,
-    /// The `Content-MD5` header, for stores that know none of the later ones.
+    /// The `Content-MD5` header, for servers that support none of the newer checksums.
     Md5,
     Crc32,
     Crc32c,
@@ -68,6 +70,7 @@ pub enum Checksum {
     Sha256,
 }
 
+/// Leaves out the keys, so that they cannot end up in a log.
 impl fmt::Debug for S3Settings {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
@@ -83,13 +86,13 @@ impl fmt::Debug for S3Settings {
 
 impl S3Settings {
     pub(super) fn check(&self) -> Result<Remote, Error> {
-        let place = Place {
+        let address = BucketAddress {
             scheme: "s3",
             bucket: &self.bucket,
             prefix: &self.prefix,
             endpoint: self.endpoint.as_deref(),
         };
-        Remote::new(place, self.timeout, self.problem())
+        Remote::new(address, self.timeout, self.problem())
     }
 
     pub(super) fn kms_key_id(&self) -> Option<&str> {
@@ -108,9 +111,13 @@ impl S3Settings {
             Some("region must be a name such as eu-west-1")
         } else if self.access_key.is_some() != self.secret_key.is_some() {
             Some("access_key and secret_key must be set together")
-        } else if !self.access_key.as_deref().is_none_or(is_word) {
+        } else if !self
+            .access_key
+            .as_deref()
+            .is_none_or(is_printable_without_spaces)
+        {
             Some("access_key must be printable ASCII with no spaces")
-        } else if !self.kms_key_id().is_none_or(is_word) {
+        } else if !self.kms_key_id().is_none_or(is_printable_without_spaces) {
             Some("kms_key_id must be the id, ARN or alias of a key")
         } else {
             self.assume_role.as_ref()?.problem()
@@ -120,10 +127,10 @@ impl S3Settings {
 
 impl AssumeRole {
     fn problem(&self) -> Option<&'static str> {
-        let is_session = |length| (SHORTEST_SESSION..=LONGEST_SESSION).contains(&length);
-        if !self.role_arn.starts_with("arn:") || !is_word(&self.role_arn) {
+        let is_allowed_length = |length| (MIN_SESSION..=MAX_SESSION).contains(&length);
+        if !self.role_arn.starts_with("arn:") || !is_printable_without_spaces(&self.role_arn) {
             Some("assume_role.role_arn must be the ARN of a role")
-        } else if !self.duration.is_none_or(is_session) {
+        } else if !self.duration.is_none_or(is_allowed_length) {
             Some("assume_role.duration must be from 15m to 12h")
         } else if !self.endpoint.as_deref().is_none_or(is_endpoint) {
             Some("assume_role.endpoint must be a URL that starts with https:// or http://")
@@ -133,6 +140,6 @@ impl AssumeRole {
     }
 }
 
-fn is_word(text: &str) -> bool {
+fn is_printable_without_spaces(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic())
 }

@@ -13,16 +13,17 @@ use crate::{body, write};
 const RETRY_FOR: Duration = Duration::from_secs(40);
 const SECOND: Duration = Duration::from_secs(1);
 
-/// A client whose next calls meet `faults` in order, its store, and a rival's way to the objects.
-fn meeting(faults: &[Option<Fault>]) -> (Client, MemoryStore, MemoryStore) {
+/// Returns a client whose next calls suffer `faults` in order, its store, and a second connection
+/// to the same objects that has no faults.
+fn client_with_faults(faults: &[Option<Fault>]) -> (Client, MemoryStore, MemoryStore) {
     let store = MemoryStore::new();
     let faults = Mutex::new(VecDeque::from(faults.to_vec()));
     store.set_hook(move |_| faults.lock().unwrap().pop_front().flatten());
-    let (client, rival) = (
+    let (client, other) = (
         Client::new(Arc::new(store.clone()), RETRY_FOR),
         store.connection(),
     );
-    (client, store, rival)
+    (client, store, other)
 }
 
 async fn assert_done_as_stored(outcome: Result<Put, Error>, store: &MemoryStore) {
@@ -33,59 +34,59 @@ async fn assert_done_as_stored(outcome: Result<Put, Error>, store: &MemoryStore)
 
 #[tokio::test(start_paused = true)]
 async fn a_write_or_a_refusal_costs_one_request() {
-    let (client, store, rival) = meeting(&[]);
-    assert_done_as_stored(client.put("a", b"ours", &Absent).await, &rival).await;
+    let (client, store, other) = client_with_faults(&[]);
+    assert_done_as_stored(client.put("a", b"ours", &Absent).await, &other).await;
     assert_eq!(client.put("a", b"more", &Absent).await, Ok(Put::Refused));
     assert_eq!((store.requests().put, store.requests().get), (2, 0));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_lost_reply_is_recognised_as_our_own_write() {
-    let (client, store, rival) = meeting(&[Some(Fault::LoseReply)]);
-    let version = At(write(&rival, "a", b"old", &Absent).await.version);
-    assert_done_as_stored(client.put("a", b"ours", &version).await, &rival).await;
+    let (client, store, other) = client_with_faults(&[Some(Fault::LoseReply)]);
+    let version = At(write(&other, "a", b"old", &Absent).await.version);
+    assert_done_as_stored(client.put("a", b"ours", &version).await, &other).await;
     assert_eq!((store.requests().put, store.requests().get), (2, 1));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_lost_request_is_sent_again() {
-    let (client, store, rival) = meeting(&[Some(Fault::LoseRequest)]);
-    assert_done_as_stored(client.put("a", b"ours", &Absent).await, &rival).await;
+    let (client, store, other) = client_with_faults(&[Some(Fault::LoseRequest)]);
+    assert_done_as_stored(client.put("a", b"ours", &Absent).await, &other).await;
     assert_eq!((store.requests().put, store.requests().get), (2, 0));
 }
 
 #[tokio::test(start_paused = true)]
 async fn doubt_outlasts_later_failures_and_the_read_back_is_retried() {
     let fail = Some(Fault::Fail);
-    let (client, _, rival) = meeting(&[Some(Fault::LoseReply), fail, None, fail, fail]);
-    assert_done_as_stored(client.put("a", b"ours", &Absent).await, &rival).await;
+    let (client, _, other) = client_with_faults(&[Some(Fault::LoseReply), fail, None, fail, fail]);
+    assert_done_as_stored(client.put("a", b"ours", &Absent).await, &other).await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_late_write_that_beats_its_resend_is_done() {
     let faults = [Some(Fault::Late(SECOND)), Some(Fault::Delay(2 * SECOND))];
-    let (client, store, rival) = meeting(&faults);
-    assert_done_as_stored(client.put("a", b"ours", &Absent).await, &rival).await;
+    let (client, store, other) = client_with_faults(&faults);
+    assert_done_as_stored(client.put("a", b"ours", &Absent).await, &other).await;
     assert_eq!(store.requests().get, 1);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_late_write_does_not_undo_what_followed_its_resend() {
-    let (client, _, rival) = meeting(&[Some(Fault::Late(10 * SECOND))]);
-    let version = At(write(&rival, "a", b"old", &Absent).await.version);
-    assert_done_as_stored(client.put("a", b"ours", &version).await, &rival).await;
-    write(&rival, "a", b"newer", &Always).await;
+    let (client, _, other) = client_with_faults(&[Some(Fault::Late(10 * SECOND))]);
+    let version = At(write(&other, "a", b"old", &Absent).await.version);
+    assert_done_as_stored(client.put("a", b"ours", &version).await, &other).await;
+    write(&other, "a", b"newer", &Always).await;
     sleep(20 * SECOND).await;
-    assert_eq!(body(&rival, "a").await.unwrap(), b"newer");
+    assert_eq!(body(&other, "a").await.unwrap(), b"newer");
 }
 
 #[tokio::test(start_paused = true)]
 async fn another_writers_body_leaves_the_outcome_unknown() {
     for first in [Fault::LoseReply, Fault::LoseRequest] {
-        let (client, _, rival) = meeting(&[Some(first), Some(Fault::Delay(2 * SECOND))]);
+        let (client, _, other) = client_with_faults(&[Some(first), Some(Fault::Delay(2 * SECOND))]);
         let (outcome, ()) = tokio::join!(client.put("a", b"ours", &Absent), async {
             sleep(SECOND).await;
-            write(&rival, "a", b"theirs", &Always).await;
+            write(&other, "a", b"theirs", &Always).await;
         });
         assert!(matches!(outcome, Ok(Put::Unknown(_))), "{outcome:?}");
     }
@@ -93,19 +94,19 @@ async fn another_writers_body_leaves_the_outcome_unknown() {
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_after_clean_failures_is_certain() {
-    let (client, _, rival) = meeting(&[Some(Fault::Fail), Some(Fault::Fail)]);
-    write(&rival, "a", b"theirs", &Absent).await;
+    let (client, _, other) = client_with_faults(&[Some(Fault::Fail), Some(Fault::Fail)]);
+    write(&other, "a", b"theirs", &Absent).await;
     assert_eq!(client.put("a", b"ours", &Absent).await, Ok(Put::Refused));
 }
 
 #[tokio::test(start_paused = true)]
 async fn every_kind_of_call_is_retried() {
-    let (client, store, rival) = meeting(&[Some(Fault::Fail), None].repeat(4));
-    write(&rival, "a", b"x", &Absent).await;
+    let (client, store, other) = client_with_faults(&[Some(Fault::Fail), None].repeat(4));
+    write(&other, "a", b"x", &Absent).await;
     assert_eq!(client.get("a").await.unwrap().unwrap().body, b"x");
     assert_eq!(client.list("").await.unwrap().len(), 1);
     client.delete("a").await.unwrap();
-    assert_eq!(client.now().await, rival.now().await);
+    assert_eq!(client.now().await, other.now().await);
     let requests = store.requests();
     assert_eq!(
         [requests.get, requests.list, requests.delete, requests.now],
@@ -115,7 +116,7 @@ async fn every_kind_of_call_is_retried() {
 
 #[tokio::test(start_paused = true)]
 async fn a_denial_is_not_retried() {
-    let (client, store, _) = meeting(&[Some(Fault::Deny)]);
+    let (client, store, _) = client_with_faults(&[Some(Fault::Deny)]);
     let error = client.put("a", b"ours", &Absent).await.unwrap_err();
     assert!(error.is_denied() && !error.is_transient());
     assert_eq!(store.requests().put, 1);
@@ -123,9 +124,9 @@ async fn a_denial_is_not_retried() {
 
 #[tokio::test(start_paused = true)]
 async fn a_store_that_never_answered_is_given_up_promptly() {
-    let (client, store, _) = meeting(&[]);
+    let (client, store, _) = client_with_faults(&[]);
     store.set_hook(|_| Some(Fault::LoseRequest));
-    // These succeed without a request, so they prove nothing.
+    // These two succeed without a request, so they must not count as an answer from the store.
     assert!(client.announce("a").await.unwrap().is_none());
     assert!(!client.is_abandoned("a").await.unwrap());
     let started = Instant::now();
@@ -136,7 +137,7 @@ async fn a_store_that_never_answered_is_given_up_promptly() {
 
 #[tokio::test(start_paused = true)]
 async fn a_store_that_has_answered_is_retried_for_the_whole_time() {
-    let (client, store, _) = meeting(&[]);
+    let (client, store, _) = client_with_faults(&[]);
     store.set_hook(|call| (call.kind == CallKind::Put).then_some(Fault::LoseRequest));
     client.clone().get("a").await.unwrap();
     let started = Instant::now();

@@ -16,13 +16,13 @@ use tempfile::TempDir;
 
 use crate::{body, keys, s3, write};
 
-/// An empty store.
-struct Subject {
+/// An empty store to run the suite on.
+struct Fixture {
     store: Arc<dyn Store>,
     _directory: Option<TempDir>,
 }
 
-impl Subject {
+impl Fixture {
     async fn memory() -> Self {
         Self {
             store: Arc::new(MemoryStore::new()),
@@ -42,7 +42,7 @@ impl Subject {
         Self::s3(settings_beside_a_neighbour(Backend::Minio)).await
     }
 
-    /// A versioned bucket, in which an ETag is not the digest of the body.
+    /// A bucket that is versioned and encrypted, so that an ETag is not the digest of the body.
     async fn minio_created_and_encrypted() -> Self {
         let bucket = Bucket::missing(Backend::Minio);
         let key_id = Some(KMS_KEY.to_owned());
@@ -76,6 +76,7 @@ impl Subject {
     }
 }
 
+/// A bucket with an object whose name starts like the prefix of the store but lies outside it.
 fn with_a_neighbour(backend: Backend) -> Bucket {
     let bucket = Bucket::on(backend);
     bucket.put("team/stateless/neighbour", b"outside the prefix");
@@ -88,9 +89,9 @@ fn settings_beside_a_neighbour(backend: Backend) -> S3Settings {
 }
 
 macro_rules! suite {
-    ($(#[$mark:meta])? $subject:ident $(, $extra:ident)*) => {
-        mod $subject {
-            suite!(@cases [$(#[$mark])?] $subject:
+    ($(#[$mark:meta])? $fixture:ident $(, $extra:ident)*) => {
+        mod $fixture {
+            suite!(@cases [$(#[$mark])?] $fixture:
                 starts_empty,
                 creates_only_once,
                 replaces_only_the_current_version,
@@ -109,22 +110,23 @@ macro_rules! suite {
             );
         }
     };
-    (@cases $marks:tt $subject:ident: $($case:ident),*) => {
-        $(suite!(@case $marks $subject $case);)*
+    (@cases $marks:tt $fixture:ident: $($case:ident),*) => {
+        $(suite!(@case $marks $fixture $case);)*
     };
-    (@case [$($mark:tt)*] $subject:ident $case:ident) => {
+    (@case [$($mark:tt)*] $fixture:ident $case:ident) => {
         $($mark)*
         #[tokio::test(flavor = "multi_thread")]
         async fn $case() {
-            let subject = super::Subject::$subject().await;
-            super::$case(std::sync::Arc::clone(&subject.store)).await;
+            let fixture = super::Fixture::$fixture().await;
+            super::$case(std::sync::Arc::clone(&fixture.store)).await;
         }
     };
 }
 
 suite!(memory, a_version_does_not_revive_a_deleted_key);
 suite!(local, a_version_does_not_revive_a_deleted_key);
-// The pinned MinIO does revive it. `s3::if_match_on_a_missing_key_is_refused` has S3's answer.
+// The pinned MinIO lets a write at a version recreate a deleted key, so it cannot pass that case.
+// `s3::if_match_on_a_missing_key_is_refused` covers the reply that S3 itself gives.
 suite!(minio);
 suite!(minio_created_and_encrypted);
 suite!(gcs, a_version_does_not_revive_a_deleted_key);
@@ -199,7 +201,8 @@ async fn lists_by_prefix_in_order(store: Arc<dyn Store>) {
 async fn tags_follow_writes(store: Arc<dyn Store>) {
     let mut seen = HashSet::new();
     for round in 10..50 {
-        // Quick writes of one size, and deletions, are what defeat inodes and modification times.
+        // Rapid writes of the same size, with deletions between them, are the hardest case for tags
+        // that come from inodes and modification times.
         if round % 2 == 0 {
             store.delete("a").await.unwrap();
         }
@@ -298,7 +301,8 @@ async fn racing_updates_lose_nothing(store: Arc<dyn Store>) {
                     match client.put("log", &object.body, &condition).await.unwrap() {
                         Put::Done(_) => break,
                         Put::Refused => {}
-                        // A connection can drop under any server, and the log tells what happened.
+                        // A connection to any server can drop. The log then shows whether the write
+                        // took effect.
                         Put::Unknown(_) => {
                             let log = client.get("log").await.unwrap().unwrap().body;
                             if log.starts_with(&object.body) {

@@ -1,4 +1,5 @@
-//! The answers and silences of GCS, from its emulator and from a proxy in front of it.
+//! How the GCS store handles replies and failures, tested on the emulator and through a proxy that
+//! injects faults.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +9,7 @@ use pravo_backends::Condition::{Absent, Always, At};
 use pravo_backends::{Client, Error, GcsSettings, GcsStore, Put, Store};
 use pravo_harness::{Action, Backend, Bucket, Proxy, Reply, Responder, closed_endpoint};
 
-use crate::{RETRY_FOR, error_of_each_call, keys, meaning, once, write};
+use crate::{RETRY_FOR, error_of_each_call, inject_once, keys, outcome_name, write};
 
 pub fn settings(bucket: &Bucket, endpoint: &str) -> GcsSettings {
     GcsSettings {
@@ -141,9 +142,9 @@ async fn each_failed_write_is_one_request_with_the_right_meaning() {
         (Action::Fail(404, ""), "permanent"),
     ];
     for (action, expected) in cases {
-        once(&proxy, action);
+        inject_once(&proxy, action);
         assert_eq!(
-            meaning(store.put("a", b"x", &Absent).await),
+            outcome_name(store.put("a", b"x", &Absent).await),
             expected,
             "{action:?}"
         );
@@ -173,7 +174,7 @@ async fn the_client_gets_a_write_through_any_one_fault() {
         Action::Fail(503, "ServiceUnavailable"),
         Action::Fail(429, "SlowDown"),
     ] {
-        once(&proxy, action);
+        inject_once(&proxy, action);
         let body = format!("{action:?}").into_bytes();
         match client.put("a", &body, &condition).await {
             Ok(Put::Done(generation)) => condition = At(generation.version),
@@ -208,7 +209,7 @@ async fn the_time_is_the_servers_and_not_ours() {
 async fn a_write_carries_its_checksum_and_is_sent_again_if_it_arrived_damaged() {
     let (store, proxy, bucket) = behind_proxy().await;
     let client = Client::new(Arc::new(store), RETRY_FOR);
-    once(&proxy, Action::Fail(400, "BadDigest"));
+    inject_once(&proxy, Action::Fail(400, "BadDigest"));
     client.put("a", b"x", &Absent).await.unwrap();
     assert_eq!(bucket.get("team/state/a"), b"x");
     let requests = proxy.requests();

@@ -1,4 +1,4 @@
-//! What only a directory has: files, and other processes.
+//! What is particular to the directory store: its files, and its use by several processes.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -16,7 +16,7 @@ use crate::{body, keys, write};
 const ROLE: &str = "PRAVO_TEST_ROLE";
 const DIRECTORY: &str = "PRAVO_TEST_DIRECTORY";
 const INCREMENTS: u64 = 40;
-/// Large enough that a kill often falls in the middle of a write.
+/// The count is repeated this often in the body, so that a kill often interrupts a write.
 const REPEATS: usize = 4096;
 
 fn store() -> (LocalStore, TempDir) {
@@ -66,7 +66,7 @@ async fn other_process() {
     }
 }
 
-/// The count, which must be whole, and its version.
+/// Reads the count and its version, and checks that the body was not partly written.
 async fn count(store: &LocalStore) -> Option<(u64, Version)> {
     let object = store.get("n/count").await.unwrap()?;
     assert!(
@@ -173,7 +173,7 @@ async fn a_killed_writer_leaves_a_whole_object_and_blocks_nobody() {
     for round in 0..20 {
         let mut process = spawn("count for ever", directory.path());
         process.wait_for_output("counted");
-        // Moves the kill to another point of the write.
+        // Each round kills the writer at a different point of the write.
         thread::sleep(Duration::from_micros(170 * round));
         process.signal(Signal::KILL);
         acknowledged += process.finish().stdout.matches("counted").count() as u64;
@@ -185,11 +185,11 @@ async fn a_killed_writer_leaves_a_whole_object_and_blocks_nobody() {
 }
 
 #[tokio::test]
-async fn a_writer_suspended_in_its_turn_blocks_no_other_key() {
+async fn a_writer_suspended_with_its_lock_blocks_no_other_key() {
     let (store, directory) = store();
     let mut process = spawn("count for ever", directory.path());
     process.wait_for_output("counted");
-    wait_until("the writer is suspended with its sidecar", || {
+    wait_until("the writer is suspended with its staging file", || {
         process.signal(Signal::CONT);
         thread::sleep(Duration::from_millis(1));
         process.signal(Signal::STOP);

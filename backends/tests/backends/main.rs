@@ -47,12 +47,13 @@ async fn error_of_each_call(client: &Client) -> [Error; 5] {
     errors.into()
 }
 
-fn once(proxy: &Proxy, action: Action) {
+/// Makes the proxy apply `action` to the next request, and forward the later ones.
+fn inject_once(proxy: &Proxy, action: Action) {
     let mut action = Some(action);
     proxy.set_rule(move |_| action.take().unwrap_or(Action::Forward));
 }
 
-fn meaning(outcome: Result<Put, Error>) -> &'static str {
+fn outcome_name(outcome: Result<Put, Error>) -> &'static str {
     match outcome {
         Ok(Put::Done(_)) => "done",
         Ok(Put::Refused) => "refused",

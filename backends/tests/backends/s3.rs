@@ -1,4 +1,5 @@
-//! S3's answers and silences, from MinIO and from a proxy in front of it.
+//! How the S3 store handles replies and failures, tested on MinIO and through a proxy that injects
+//! faults.
 
 use std::sync::Arc;
 
@@ -10,9 +11,9 @@ use pravo_harness::{
     ACCESS_KEY, Action, Bucket, Proxy, REGION, Reply, Responder, SECRET_KEY, closed_endpoint,
 };
 
-use crate::{RETRY_FOR, error_of_each_call, keys, meaning, once, write};
+use crate::{RETRY_FOR, error_of_each_call, inject_once, keys, outcome_name, write};
 
-/// With keys and a region, the SDK looks nothing up.
+/// The keys and the region are given, so that the SDK does not look for them on this machine.
 pub fn settings(bucket: &Bucket, endpoint: &str) -> S3Settings {
     S3Settings {
         bucket: bucket.name().to_owned(),
@@ -133,9 +134,9 @@ async fn each_failed_write_is_one_request_with_the_right_meaning() {
         (404, "", "permanent"),
     ];
     for (status, code, expected) in cases {
-        once(&proxy, Action::Fail(status, code));
-        let meaning = meaning(store.put("a", b"x", &Absent).await);
-        assert_eq!(meaning, expected, "{status} {code}");
+        inject_once(&proxy, Action::Fail(status, code));
+        let outcome_name = outcome_name(store.put("a", b"x", &Absent).await);
+        assert_eq!(outcome_name, expected, "{status} {code}");
     }
     assert_eq!(proxy.requests().len(), cases.len());
 }
@@ -175,7 +176,7 @@ async fn a_refusal_does_not_put_the_next_write_in_doubt() {
 #[tokio::test]
 async fn if_match_on_a_missing_key_is_refused() {
     let (store, proxy, _bucket) = behind_proxy().await;
-    once(&proxy, Action::Fail(404, "NoSuchKey"));
+    inject_once(&proxy, Action::Fail(404, "NoSuchKey"));
     let version = At(Version("\"abc\"".to_owned()));
     assert_eq!(store.put("a", b"x", &version).await, Ok(Put::Refused));
     assert_eq!(proxy.requests()[0].header("if-match"), Some("\"abc\""));
@@ -204,7 +205,7 @@ async fn the_client_gets_a_write_through_any_one_fault() {
         Action::Fail(409, "ConditionalRequestConflict"),
         Action::Fail(429, "TooManyRequests"),
     ] {
-        once(&proxy, action);
+        inject_once(&proxy, action);
         let body = format!("{action:?}").into_bytes();
         match client.put("a", &body, &condition).await {
             Ok(Put::Done(generation)) => condition = At(generation.version),

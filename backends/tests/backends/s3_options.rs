@@ -24,7 +24,7 @@ const CHECKSUM_HEADERS: [&str; 7] = [
 ];
 
 /// A store that may create its bucket, which does not exist yet.
-async fn creating(
+async fn auto_creating_store(
     backend: Backend,
     change: impl FnOnce(&mut S3Settings),
 ) -> (S3Store, Proxy, Bucket) {
@@ -73,7 +73,7 @@ async fn every_write_carries_the_chosen_checksum_and_no_other() {
         (Checksum::Sha1, Some("x-amz-checksum-sha1")),
         (Checksum::Sha256, Some("x-amz-checksum-sha256")),
     ] {
-        let (store, proxy, _bucket) = creating(Backend::Minio, |settings| {
+        let (store, proxy, _bucket) = auto_creating_store(Backend::Minio, |settings| {
             settings.checksum = Some(checksum)
         })
         .await;
@@ -81,7 +81,7 @@ async fn every_write_carries_the_chosen_checksum_and_no_other() {
         for request in puts(&proxy, "/team/state/a") {
             assert_eq!(checksums(&request), header.as_slice(), "{checksum:?}");
         }
-        // S3 demands some checksum on these.
+        // S3 requires some checksum on these two requests.
         for request in [
             puts(&proxy, "?versioning"),
             puts(&proxy, "?publicAccessBlock"),
@@ -111,7 +111,7 @@ async fn every_write_asks_for_the_chosen_encryption() {
         (kms(Some(KMS_KEY)), [Some("aws:kms"), Some(KMS_KEY)]),
     ] {
         let (store, proxy, _bucket) =
-            creating(Backend::Minio, |settings| settings.encryption = encryption).await;
+            auto_creating_store(Backend::Minio, |settings| settings.encryption = encryption).await;
         write_on_every_condition(&store).await;
         for request in puts(&proxy, "/team/state/a") {
             let names = [
@@ -127,7 +127,7 @@ async fn every_write_asks_for_the_chosen_encryption() {
 async fn the_timeout_bounds_a_read_and_a_write() {
     let timeout = Some(Duration::from_millis(200));
     let (store, proxy, _bucket) =
-        creating(Backend::Minio, |settings| settings.timeout = timeout).await;
+        auto_creating_store(Backend::Minio, |settings| settings.timeout = timeout).await;
     proxy.set_rule(|_| Action::Stall);
     let error = store.get("a").await.unwrap_err();
     assert!(error.to_string().ends_with("no reply in 200ms"), "{error}");
@@ -137,7 +137,7 @@ async fn the_timeout_bounds_a_read_and_a_write() {
 
 #[tokio::test]
 async fn a_bucket_to_be_created_reads_as_empty_until_the_first_write() {
-    let (store, _proxy, bucket) = creating(Backend::Minio, |_| ()).await;
+    let (store, _proxy, bucket) = auto_creating_store(Backend::Minio, |_| ()).await;
     store.now().await.unwrap();
     assert_eq!(body(&store, "a").await, None);
     assert!(keys(&store, "").await.is_empty());
@@ -155,7 +155,7 @@ async fn a_bucket_to_be_created_reads_as_empty_until_the_first_write() {
 async fn on_localstack_a_new_bucket_is_in_its_region_and_blocks_public_access() {
     let region = Some("eu-west-1".to_owned());
     let (store, proxy, bucket) =
-        creating(Backend::LocalStack, |settings| settings.region = region).await;
+        auto_creating_store(Backend::LocalStack, |settings| settings.region = region).await;
     write(&store, "a", b"x", &Absent).await;
     assert!(is_versioned(&bucket));
     assert!(bucket.configuration("location").contains("eu-west-1"));
@@ -187,7 +187,7 @@ async fn racing_processes_create_one_bucket_and_one_of_them_wins_the_key() {
 
 #[tokio::test]
 async fn nothing_is_written_until_a_new_bucket_is_versioned() {
-    let (store, proxy, bucket) = creating(Backend::Minio, |_| ()).await;
+    let (store, proxy, bucket) = auto_creating_store(Backend::Minio, |_| ()).await;
     proxy.set_rule(|request| {
         if request.target.contains("?versioning") {
             Action::Fail(403, "AccessDenied")
