@@ -9,7 +9,7 @@ use pravo_backends::Condition::{Absent, Always, At};
 use pravo_backends::{Client, Error, GcsSettings, GcsStore, Put, Store};
 use pravo_harness::{Action, Backend, Bucket, Proxy, Reply, Responder, closed_endpoint};
 
-use crate::{RETRY_FOR, error_of_each_call, inject_once, keys, outcome_name, write};
+use crate::{RETRY_FOR, error_of_each_call, inject_once, keys, outcome_name, skip_wait_for, write};
 
 pub fn settings(bucket: &Bucket, endpoint: &str) -> GcsSettings {
     GcsSettings {
@@ -88,13 +88,16 @@ async fn a_missing_bucket_is_named_and_is_not_an_absent_key() {
 async fn a_closed_or_silent_endpoint_is_named_promptly() {
     let silent = Proxy::before(Backend::Gcs);
     silent.set_rule(|_| Action::Stall);
-    for endpoint in [closed_endpoint(), silent.endpoint()] {
-        let client = client(settings(&Bucket::missing(Backend::Gcs), &endpoint)).await;
-        for error in error_of_each_call(&client).await {
-            assert!(error.is_transient(), "{error}");
-            assert!(error.to_string().contains(&endpoint), "{error}");
+    let test = async {
+        for endpoint in [closed_endpoint(), silent.endpoint()] {
+            let client = client(settings(&Bucket::missing(Backend::Gcs), &endpoint)).await;
+            for error in error_of_each_call(&client).await {
+                assert!(error.is_transient(), "{error}");
+                assert!(error.to_string().contains(&endpoint), "{error}");
+            }
         }
-    }
+    };
+    skip_wait_for(&silent, test).await;
 }
 
 #[tokio::test]

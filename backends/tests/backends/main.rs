@@ -8,14 +8,17 @@ mod local;
 mod s3;
 mod s3_options;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pravo_backends::Condition::{Absent, Always};
 use pravo_backends::{Client, Condition, Error, Generation, Put, Store};
 use pravo_harness::{Action, Proxy};
+use tokio::time::{self, Instant};
 
 const RETRY_FOR: Duration = Duration::from_secs(120);
 const PROMPTLY: Duration = Duration::from_secs(15);
+/// How many calls `error_of_each_call` makes.
+const CALLS: usize = 5;
 
 /// Makes a write that must succeed.
 async fn write(store: &dyn Store, key: &str, body: &[u8], condition: &Condition) -> Generation {
@@ -34,7 +37,7 @@ async fn keys(store: &dyn Store, prefix: &str) -> Vec<String> {
     entries.into_iter().map(|entry| entry.key).collect()
 }
 
-async fn error_of_each_call(client: &Client) -> [Error; 5] {
+async fn error_of_each_call(client: &Client) -> [Error; CALLS] {
     let started = Instant::now();
     let errors = tokio::join!(
         async { client.get("a").await.unwrap_err() },
@@ -45,6 +48,23 @@ async fn error_of_each_call(client: &Client) -> [Error; 5] {
     );
     assert!(started.elapsed() < PROMPTLY);
     errors.into()
+}
+
+/// Runs `test`, and pauses the clock once every call of `error_of_each_call` has reached `silent`,
+/// so that their timeouts take no real time. Pausing any earlier would let them time out while
+/// they were still connecting.
+async fn skip_wait_for(silent: &Proxy, test: impl Future<Output = ()>) {
+    let pause = async {
+        while silent.requests().len() < CALLS {
+            time::sleep(Duration::from_millis(10)).await;
+        }
+        time::pause();
+        std::future::pending().await
+    };
+    tokio::select! {
+        () = test => {}
+        () = pause => {}
+    }
 }
 
 /// Makes the proxy apply `action` to the next request, and forward the later ones.

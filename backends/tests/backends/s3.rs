@@ -11,7 +11,7 @@ use pravo_harness::{
     ACCESS_KEY, Action, Bucket, Proxy, REGION, Reply, Responder, SECRET_KEY, closed_endpoint,
 };
 
-use crate::{RETRY_FOR, error_of_each_call, inject_once, keys, outcome_name, write};
+use crate::{RETRY_FOR, error_of_each_call, inject_once, keys, outcome_name, skip_wait_for, write};
 
 /// The keys and the region are given, so that the SDK does not look for them on this machine.
 pub fn settings(bucket: &Bucket, endpoint: &str) -> S3Settings {
@@ -76,13 +76,16 @@ async fn wrong_credentials_are_not_taken_for_read_only_ones() {
 async fn a_closed_or_silent_endpoint_is_named_promptly() {
     let silent = Proxy::start();
     silent.set_rule(|_| Action::Stall);
-    for endpoint in [closed_endpoint(), silent.endpoint()] {
-        let client = client_with(|settings| settings.endpoint = Some(endpoint.clone())).await;
-        for error in error_of_each_call(&client).await {
-            assert!(error.is_transient(), "{error}");
-            assert!(error.to_string().contains(&endpoint), "{error}");
+    let test = async {
+        for endpoint in [closed_endpoint(), silent.endpoint()] {
+            let client = client_with(|settings| settings.endpoint = Some(endpoint.clone())).await;
+            for error in error_of_each_call(&client).await {
+                assert!(error.is_transient(), "{error}");
+                assert!(error.to_string().contains(&endpoint), "{error}");
+            }
         }
-    }
+    };
+    skip_wait_for(&silent, test).await;
 }
 
 #[tokio::test]
