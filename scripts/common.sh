@@ -22,6 +22,13 @@ require_cargo() {
   has cargo || fail "cargo is not on PATH; install Rust first"
 }
 
+# Builds the given targets as the tests will need them. Cargo turns on the features of
+# dev-dependencies only when an example or a test is among the targets, so without --examples most
+# dependencies, the AWS SDK among them, would be compiled once here and again for the tests.
+build_debug() {
+  cargo build "${selection[@]}" --examples "$@"
+}
+
 # Leaves its path in PRAVO_RELEASE_BINARY, and builds nothing if that already names one.
 build_release_binary() {
   if [[ -z ${PRAVO_RELEASE_BINARY:-} ]]; then
@@ -30,6 +37,12 @@ build_release_binary() {
   fi
   [[ -x $PRAVO_RELEASE_BINARY ]] || fail "PRAVO_RELEASE_BINARY: $PRAVO_RELEASE_BINARY is not a program"
 }
+
+# Debug builds all select the same packages and features, so that they share their dependencies.
+selection=(--locked --workspace)
+if [[ -n ${PRAVO_CARGO_FEATURES:-} ]]; then
+  selection+=(--features "$PRAVO_CARGO_FEATURES")
+fi
 
 repository=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd)
 PRAVO_TOOLS=$(absolute "${PRAVO_TOOLS:-$repository/.tools}")
