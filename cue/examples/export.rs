@@ -1,5 +1,7 @@
 //! Prints the CUE package in the current directory as JSON, as `cue export [-e EXPR]` does.
 
+#![expect(clippy::disallowed_macros, reason = "this program prints its result")]
+
 use std::path::Path;
 use std::process::ExitCode;
 use std::rc::Rc;

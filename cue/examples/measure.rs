@@ -3,6 +3,12 @@
 //! It finds the nodes, outlines each while nothing is known, and then takes them in order,
 //! evaluating each and giving it a result.
 
+#![expect(
+    clippy::disallowed_macros,
+    clippy::disallowed_methods,
+    reason = "this program measures real time and prints it"
+)]
+
 use std::error::Error;
 use std::path::Path;
 use std::rc::Rc;

@@ -1,5 +1,11 @@
 //! The crate's one test binary.
 
+#![expect(
+    clippy::disallowed_macros,
+    clippy::disallowed_methods,
+    reason = "tests may use the real clock, environment and output"
+)]
+
 mod errors;
 mod estate;
 mod format;

@@ -55,6 +55,10 @@ pub(super) async fn headers(credentials: &Credentials) -> Result<HeaderMap, Stri
     }
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "Google's tools find credentials through the environment"
+)]
 fn path_variable(name: &str) -> Option<PathBuf> {
     let value = env::var_os(name).filter(|value| !value.is_empty());
     value.map(PathBuf::from)
@@ -88,6 +92,10 @@ async fn from_file(file: &Path) -> Result<Credentials, String> {
     Ok(credentials)
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "Google's tools honour NO_GCE_CHECK"
+)]
 async fn from_metadata_server() -> Result<Credentials, String> {
     if env::var("NO_GCE_CHECK").is_ok_and(|value| value.eq_ignore_ascii_case("true")) {
         return Err(NONE_FOUND.to_owned());

@@ -71,6 +71,10 @@ impl Store for FileStore {
         self.with_path(key, object::remove).await
     }
 
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "this machine's clock is the store's clock"
+    )]
     async fn now(&self) -> Result<Timestamp, Error> {
         Ok(Timestamp::now())
     }

@@ -113,6 +113,10 @@ impl Store for LocalStore {
         .await
     }
 
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "this machine's clock is the store's clock"
+    )]
     async fn now(&self) -> Result<Timestamp, Error> {
         Ok(Timestamp::now())
     }

@@ -129,6 +129,10 @@ fn generation(metadata: &Metadata, digest: &[u8]) -> Generation {
 }
 
 /// The current time, with digits from `digest` below the millisecond and an odd last digit.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "this machine's clock is the store's clock"
+)]
 fn modification_time(digest: &[u8]) -> SystemTime {
     let now = SystemTime::now()
         .duration_since(UNIX_EPOCH)

@@ -42,6 +42,10 @@ pub(super) struct StagingFile {
 
 impl StagingFile {
     /// Creates and locks the staging file of `target`, waiting while another writer has it.
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "this blocks a thread while it waits for another process"
+    )]
     pub(super) fn acquire(target: &Path) -> io::Result<Self> {
         let path = hidden_sibling(target, "lock");
         let started = Instant::now();

@@ -24,6 +24,10 @@ struct Reading {
 }
 
 impl ServerClock {
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "the server's clock runs in real time, even when tokio's is paused"
+    )]
     pub(super) fn record(&self, header: &str) {
         if let Ok(date) = DateTimeParser::new().parse_timestamp(header) {
             let received = Instant::now();

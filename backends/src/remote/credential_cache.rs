@@ -57,7 +57,7 @@ impl<S: CredentialSource> CredentialCache<S> {
     /// Loads the credentials immediately, so that their absence is reported as such rather than as
     /// a network failure of the first request.
     pub(crate) async fn load(source: S) -> Result<Arc<Self>, String> {
-        let cached = Cached::new(load(&source).await?, SystemTime::now());
+        let cached = Cached::new(load(&source).await?, wall_clock());
         Ok(Arc::new(Self {
             source,
             cached: Mutex::new(cached),
@@ -73,7 +73,7 @@ impl<S: CredentialSource> CredentialCache<S> {
     /// Returns credentials for a request, and starts a renewal if one is due. It waits for that
     /// renewal only if the cached credentials have expired or been rejected.
     pub(crate) async fn fresh(self: &Arc<Self>) -> Result<S::Credentials, RequestError> {
-        let now = SystemTime::now();
+        let now = wall_clock();
         if let Ok(guard) = Arc::clone(&self.renewal).try_lock_owned()
             && self.cached().is_renewal_due(now)
         {
@@ -106,7 +106,7 @@ impl<S: CredentialSource> CredentialCache<S> {
 
     async fn renew(&self) {
         let outcome = load(&self.source).await;
-        let (mut cached, now) = (self.cached(), SystemTime::now());
+        let (mut cached, now) = (self.cached(), wall_clock());
         match outcome {
             Ok(loaded) => *cached = Cached::new(loaded, now),
             Err(cause) => {
@@ -120,6 +120,11 @@ impl<S: CredentialSource> CredentialCache<S> {
     fn cached(&self) -> MutexGuard<'_, Cached<S::Credentials>> {
         self.cached.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+#[expect(clippy::disallowed_methods, reason = "credentials expire in real time")]
+fn wall_clock() -> SystemTime {
+    SystemTime::now()
 }
 
 async fn load<S: CredentialSource>(source: &S) -> Result<Loaded<S::Credentials>, String> {

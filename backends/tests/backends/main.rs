@@ -1,5 +1,11 @@
 //! The tests of every store, and of the client above them.
 
+#![expect(
+    clippy::disallowed_macros,
+    clippy::disallowed_methods,
+    reason = "tests may use the real clock, environment and output"
+)]
+
 mod client;
 mod conformance;
 mod file;

@@ -80,6 +80,10 @@ pub enum Origin {
 
 impl Installer {
     /// `$TF_PLUGIN_CACHE_DIR` and `~/.terraform.d/plugins`.
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "OpenTofu names its cache in the environment"
+    )]
     pub fn standard_cache_dirs() -> Vec<PathBuf> {
         let shared = env::var_os("TF_PLUGIN_CACHE_DIR").filter(|path| !path.is_empty());
         let personal = env::home_dir().map(|home| home.join(".terraform.d/plugins"));

@@ -165,6 +165,10 @@ fn newest<'a>(signatures: impl Iterator<Item = &'a Signature>) -> Option<&'a Sig
     signatures.max_by_key(|signature| signature.created().map(Timestamp::as_secs))
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "keys and signatures expire in real time"
+)]
 fn has_run_out(start: Timestamp, lifetime: Option<ExpirationDuration>) -> bool {
     let seconds = lifetime.and_then(ExpirationDuration::as_secs);
     seconds.is_some_and(|seconds| {

@@ -5,6 +5,10 @@ use std::env;
 use reqwest::Url;
 
 /// The token for the server at `url`, unless the URL holds a user of its own.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "OpenTofu reads tokens from the environment"
+)]
 pub(super) fn find(url: &Url) -> Option<String> {
     let mut variables = env::vars_os();
     let (_, token) = variables.find(|(name, _)| name.to_str().is_some_and(|n| is_for(n, url)))?;

@@ -223,6 +223,10 @@ fn bypasses_proxy(url: &Url) -> bool {
 }
 
 /// The variable that may have sent a request for `url` through a proxy.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "the HTTP client reads the same variables"
+)]
 fn proxy_variable(url: &Url) -> Option<String> {
     let names = [url.scheme(), "all"].map(|scheme| format!("{scheme}_proxy"));
     (names.into_iter())

@@ -251,6 +251,10 @@ fn guard_command(sockets: &Path) -> Command {
     command
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "a provider inherits this process's environment"
+)]
 fn provider_command(binary: &Path, options: &LaunchOptions) -> io::Result<Command> {
     // A relative path would be taken from the provider's working directory, or sought in PATH.
     let mut command = Command::new(std::path::absolute(binary)?);

@@ -1,3 +1,9 @@
+#![expect(
+    clippy::disallowed_macros,
+    clippy::disallowed_methods,
+    reason = "tests may use the real clock, environment and output"
+)]
+
 mod apply;
 mod cache;
 mod conform;
