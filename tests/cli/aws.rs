@@ -10,8 +10,8 @@ use std::{env, fs};
 use pravo_harness::{Moto, Outcome, Process, Sandbox, tools};
 use serde_json::Value;
 
-use crate::roots::{assert_recorded, json_values};
-use crate::tofu::{self, PATIENCE, agreed_actions, edit};
+use crate::support::roots::{assert_recorded, json_values};
+use crate::support::tofu::{self, PATIENCE, agreed_actions, edit};
 
 /// The example and its twin for OpenTofu, both pointed at one empty cloud.
 struct Estate {

@@ -5,8 +5,8 @@ use std::fs;
 use pravo_harness::Backend;
 use serde_json::json;
 
-use crate::cloud::{Cloud, Things};
-use crate::roots::json_values;
+use crate::support::cloud::{Cloud, Things};
+use crate::support::roots::json_values;
 
 on_every_backend!(drift_is_shown_and_marked_without_planning);
 

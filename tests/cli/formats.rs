@@ -5,10 +5,10 @@ use std::os::unix::fs::symlink;
 use pravo_harness::{Backend, Sandbox, tools};
 use serde_json::json;
 
-use crate::cloud::unknown;
-use crate::encryption::set_identity;
-use crate::roots::{assert_recorded, marks};
-use crate::specs::{json, record};
+use crate::support::cloud::unknown;
+use crate::support::encryption::set_identity;
+use crate::support::roots::{assert_recorded, marks};
+use crate::support::specs::{json, record};
 
 const ROOTS: [&str; 2] = ["1/clear", "1/encrypted"];
 

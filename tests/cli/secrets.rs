@@ -6,10 +6,10 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pravo_harness::{Backend, Sandbox};
 
-use crate::cloud::Cloud;
-use crate::encryption::{RECIPIENTS, encrypt_for, set_identity};
-use crate::roots::{PAIR, initialised, json_values};
-use crate::specs::{assert_settled, assert_state_lacks};
+use crate::support::cloud::Cloud;
+use crate::support::encryption::{RECIPIENTS, encrypt_for, set_identity};
+use crate::support::roots::{PAIR, initialised, json_values};
+use crate::support::specs::{assert_settled, assert_state_lacks};
 
 /// Every secret starts with this, in one case or the other.
 const MARK: &str = "zq9-";

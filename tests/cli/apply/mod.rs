@@ -1,0 +1,11 @@
+//! `pravo apply` and `pravo destroy`.
+
+mod estate;
+mod failures;
+mod fleet;
+mod races;
+mod rivals;
+mod saved_plans;
+mod signals;
+mod transcripts;
+mod usage;

@@ -1,0 +1,4 @@
+//! Taking over what already exists: single objects, and whole states of OpenTofu.
+
+mod objects;
+mod tfstate;

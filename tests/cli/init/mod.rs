@@ -1,0 +1,5 @@
+//! `pravo init` and the other commands that install providers.
+
+mod installing;
+mod registry_protocol;
+mod signatures;

@@ -1,0 +1,8 @@
+//! What a root can declare, and how each declaration is planned and applied.
+
+mod lifecycle;
+mod moves;
+mod other_nodes;
+mod provider_instances;
+mod transcripts;
+mod values;

@@ -1,0 +1,6 @@
+//! `pravo state`.
+
+mod backups;
+mod encryption;
+mod operators;
+mod queries;

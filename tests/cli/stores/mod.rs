@@ -1,0 +1,6 @@
+//! States in S3 and GCS buckets.
+
+mod buckets;
+mod credentials;
+mod faults;
+mod requests;

@@ -1,0 +1,5 @@
+//! What all commands have in common: errors, advice, help and the terminal.
+
+mod bad_input;
+mod mistakes;
+mod terminal;
