@@ -21,3 +21,4 @@ mod secrets;
 mod state;
 mod stores;
 mod usage;
+mod why;

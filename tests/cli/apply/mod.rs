@@ -3,6 +3,7 @@
 mod estate;
 mod failures;
 mod fleet;
+mod locking;
 mod races;
 mod rivals;
 mod saved_plans;

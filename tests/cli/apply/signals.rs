@@ -16,6 +16,7 @@ on_every_backend!(
 );
 
 const THINGS: Things<'_> = &[("db", ""), ("queue", ""), ("web", "value: db.id")];
+const CHAIN: Things<'_> = &[("db", ""), ("web", "value: db.output")];
 const IN_FLIGHT: &[&str] = &["create db", "create queue"];
 const WAITING: &str =
     "Interrupted. Waiting for 2 operations; interrupt again to ask the providers to stop.";
@@ -154,4 +155,20 @@ fn after_the_third_signal_a_stalled_store_gets_twenty_seconds() {
         "{:?}",
         signalled.elapsed()
     );
+}
+
+#[test]
+fn a_hangup_lets_work_in_flight_finish() {
+    let cloud = Cloud::new(Backend::Directory, CHAIN);
+    let mut apply = cloud.spawn_held("apply --auto-approve", &["create db"], "on-stop=fail");
+    apply.signal_group(Signal::HUP);
+    apply.wait_for_output("Interrupted.");
+    apply.signal(Signal::HUP);
+    cloud.release("create db");
+    apply
+        .finish()
+        .exits(1)
+        .mentions("1 of 2 tasks were not started");
+    assert_recorded(&cloud, &["db"]);
+    assert_unlocked(&cloud);
 }

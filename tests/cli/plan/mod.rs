@@ -1,5 +1,9 @@
 //! `pravo plan`, and `pravo show` on the plans that it saves.
 
-mod explaining;
+mod approval;
+mod comments;
+mod display;
 mod parity;
-mod review;
+mod policies;
+mod provider_errors;
+mod reservations;

@@ -1,6 +1,8 @@
 //! `pravo state`.
 
 mod backups;
+mod edits;
 mod encryption;
-mod operators;
+mod locks;
 mod queries;
+mod recover;

@@ -1,11 +1,11 @@
-//! `why`, `plan --include-skipped`, diffs, and the positions in providers' errors.
+//! `pravo why`.
 
 use pravo_harness::Backend;
 use regex::Regex;
 use serde_json::json;
 
 use crate::support::cloud::Cloud;
-use crate::support::roots::{PAIR, TRIO, applied, initialised, json_values};
+use crate::support::roots::{PAIR, TRIO, applied, json_values};
 
 /// What `why` answers, without the progress lines above it, and with no hash or age.
 #[track_caller]
@@ -118,123 +118,4 @@ shown: pravo.#Output & {value: found.name}
     shown: create
       - not in the state: a new output
     ");
-}
-
-#[test]
-fn skipped_nodes_are_shown_on_request_and_never_saved() {
-    let things = [("quiet", r#"$lifecycle: refresh: "never""#), ("new", "")];
-    let cloud = Cloud::new(Backend::Directory, &things[..1]);
-    cloud.pravo("apply --auto-approve").succeeds();
-    cloud.declare(&things);
-    cloud.pravo("plan").succeeds().omits("quiet");
-    let plan = cloud.pravo("plan --include-skipped --out change.plan");
-    plan.succeeds().prints_abridged(
-        "
-pravo will leave these alone:
-
-  # quiet (fault_thing) is unchanged
-    # (skipped: nothing the provider saw has changed)
-    # (refresh skipped: the record is within its refresh age)
-
-pravo will perform the following actions:
-
-  # new (fault_thing) will be created
-...
-Graph: planned 1 of 2, 1 unchanged and skipped, 1 within refresh age.
-...",
-    );
-    assert!(!cloud.read("change.plan").contains("quiet"));
-
-    let plan = cloud.pravo("plan --include-skipped --json").succeeds();
-    let document = json_values(&plan.stdout).pop().unwrap();
-    assert_eq!(document["summary"]["add"], 1);
-    assert_eq!(
-        document["changes"][1],
-        json!({
-            "addr": "quiet", "mode": "managed", "type": "fault_thing", "name": "quiet",
-            "action": "no-op", "provider": "fault", "skipped": true,
-            "reasons": [
-                "skipped: nothing the provider saw has changed",
-                "refresh skipped: the record is within its refresh age",
-            ],
-        })
-    );
-}
-
-#[test]
-fn a_plan_shows_only_what_changed_inside_a_set() {
-    let rules = |ports: &str| format!("rule: [for each in [{ports}] {{port: each}}]");
-    let cloud = Cloud::new(Backend::Directory, &[("web", &rules("22, 80, 443"))]);
-    cloud.pravo("apply --auto-approve").succeeds();
-    cloud.declare(&[("web", &rules("443, 80, 53, 22"))]);
-    let plan = cloud.pravo("plan").succeeds();
-    let plan = plan.mentions("  +         {\n  +             port: 53\n            },");
-    plan.mentions("unchanged element")
-        .omits("port: 22")
-        .omits("port: 80")
-        .omits("port: 443");
-}
-
-#[test]
-fn each_error_of_a_provider_points_at_its_attribute() {
-    let source = r#"package demo
-
-import tls "pravo.dev/providers/hashicorp/tls"
-
-$tls: tls.#Provider
-
-key: $tls.#Resource.tls_private_key & {
-	algorithm:   "ROT13"
-	ecdsa_curve: "P1"
-}
-"#;
-    let sandbox = initialised(Backend::Directory, source);
-    let text = sandbox.pravo("plan").exits(1).text();
-    for (attribute, position) in [("algorithm", "8:15"), ("ecdsa_curve", "9:15")] {
-        let pattern = format!(r"key: [^\n]*\(at {attribute}\)[^\n]*\n    ./main.cue:{position}");
-        assert!(Regex::new(&pattern).unwrap().is_match(&text), "{text}");
-    }
-}
-
-#[test]
-fn an_error_found_only_by_the_apply_points_at_its_attribute() {
-    let source = r#"package demo
-
-import (
-	rnd "pravo.dev/providers/hashicorp/random"
-	tls "pravo.dev/providers/hashicorp/tls"
-)
-
-$random: rnd.#Provider
-$tls:    tls.#Provider
-
-pet: $random.#Resource.random_pet
-key: $tls.#Resource.tls_private_key & {algorithm: pet.id}
-"#;
-    let sandbox = initialised(Backend::Directory, source);
-    let failed = sandbox.pravo("apply --auto-approve").exits(1);
-    failed
-        .mentions("(at algorithm)")
-        .mentions("\n    ./main.cue:12:51\n");
-}
-
-#[test]
-fn an_error_in_a_providers_own_configuration_points_into_its_block() {
-    let source = r#"package demo
-
-import tls "pravo.dev/providers/hashicorp/tls"
-
-$tls: tls.#Provider & {
-	proxy: [{
-		url: "no scheme"
-	}]
-}
-
-key: $tls.#Resource.tls_private_key & {algorithm: "ED25519"}
-"#;
-    let sandbox = initialised(Backend::Directory, source);
-    let failed = sandbox.pravo("plan").exits(1);
-    failed
-        .mentions("(at proxy[0].url)")
-        .mentions("\n    ./main.cue:7:8");
 }
