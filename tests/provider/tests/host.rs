@@ -510,15 +510,16 @@ async fn a_function_needs_no_configuration_and_waits_for_unknowns() {
 
 /// The host and this provider share their messages, so a wrong field number would pass every test above.
 #[test]
-#[ignore = "needs bin/tofu under PRAVO_TOOLS; run it after changing provider.proto"]
 fn opentofu_understands_the_same_messages() {
-    let default = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../.tools");
-    let tofu = std::env::var_os("PRAVO_TOOLS")
-        .map_or_else(default, PathBuf::from)
+    // Cargo runs a test in its package's directory. A relative PRAVO_TOOLS starts at the repository.
+    let repository = std::env::current_dir().unwrap().join("../..");
+    let tools = std::env::var_os("PRAVO_TOOLS").filter(|path| !path.is_empty());
+    let tofu = repository
+        .join(tools.unwrap_or_else(|| ".tools".into()))
         .join("bin/tofu");
     assert!(
         tofu.exists(),
-        "{} is missing; put OpenTofu 1.11 or newer there",
+        "{} is missing; run scripts/test, or set PRAVO_TOOLS",
         tofu.display()
     );
 
@@ -536,7 +537,10 @@ fn opentofu_understands_the_same_messages() {
     fs::write(root.join("main.tf"), include_str!("opentofu.tf")).unwrap();
     let run = |arguments: &[&str]| {
         let mut command = std::process::Command::new(&tofu);
+        // A developer's own settings, such as TF_CLI_ARGS, must not reach this run.
         command
+            .env_clear()
+            .env("HOME", root)
             .env("TF_CLI_CONFIG_FILE", root.join("tofurc"))
             .env("TF_DISABLE_PLUGIN_TLS", "1");
         let output = command.args(arguments).current_dir(root).output().unwrap();
