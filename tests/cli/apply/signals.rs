@@ -1,5 +1,8 @@
 //! The three stages of interrupting an apply.
 
+use std::fs::{self, File};
+use std::io::Write;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use pravo_harness::{Action, Backend, Process, Proxy, Sandbox, Signal};
@@ -169,6 +172,40 @@ fn a_hangup_lets_work_in_flight_finish() {
         .finish()
         .exits(1)
         .mentions("1 of 2 tasks were not started");
+    assert_recorded(&cloud, &["db"]);
+    assert_unlocked(&cloud);
+}
+
+#[test]
+fn a_signal_just_after_planning_again_stops_the_apply() {
+    const LOCK: &str = "pravo.lock.cue";
+    let cloud = Cloud::new(Backend::Directory, &CHAIN[..1]);
+    let holder = cloud.spawn_held("apply --auto-approve", &["create db"], "");
+    // Only the second apply knows `web`, so its second plan still has something to create.
+    cloud.declare(CHAIN);
+    let mut apply = cloud.spawn("apply --auto-approve --lock-timeout 5m");
+    apply.wait_for_output("Waiting: db is locked by");
+
+    // Opening the root reads the providers' lock file, so a FIFO in its place holds the process
+    // between its two plans. Opening a FIFO blocks until its other end is opened too.
+    let (locked_versions, fifo) = (cloud.read(LOCK), cloud.path(LOCK));
+    cloud
+        .shell(&format!("mv {LOCK} lock.saved && mkfifo {LOCK}"))
+        .succeeds();
+    let opening = thread::spawn(move || File::options().write(true).open(fifo).unwrap());
+    cloud.release("create db");
+    holder.finish().succeeds();
+    apply.wait_for_output("planning again");
+    apply.wait_for("it opened the lock file again", |_| opening.is_finished());
+    let mut writer = opening.join().unwrap();
+    fs::rename(cloud.path("lock.saved"), cloud.path(LOCK)).unwrap();
+    writer.write_all(locked_versions.as_bytes()).unwrap();
+    apply.signal(Signal::TERM);
+    // The process reads on only when the FIFO is closed, which is after the signal.
+    drop(writer);
+
+    apply.finish().exits(1).mentions("interrupted");
+    assert_eq!(cloud.started("create web"), 0);
     assert_recorded(&cloud, &["db"]);
     assert_unlocked(&cloud);
 }
