@@ -1,0 +1,12 @@
+//! `pravo apply` and `pravo destroy`.
+
+mod estate;
+mod failures;
+mod fleet;
+mod locking;
+mod races;
+mod rivals;
+mod saved_plans;
+mod signals;
+mod transcripts;
+mod usage;

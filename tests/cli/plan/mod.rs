@@ -1,0 +1,9 @@
+//! `pravo plan`, and `pravo show` on the plans that it saves.
+
+mod approval;
+mod comments;
+mod display;
+mod parity;
+mod policies;
+mod provider_errors;
+mod reservations;
