@@ -17,7 +17,7 @@ pub fn write_if_changed(path: &Path, text: &str) -> Result<(), FileError> {
         return Ok(());
     }
     let write = || {
-        // A link stays a link, and a file keeps its mode.
+        // Writing to the target keeps a symbolic link in place. The file also keeps its mode.
         let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let directory = path.parent().unwrap_or(Path::new("."));
         std::fs::create_dir_all(directory)?;

@@ -8,19 +8,25 @@ mod adopt;
 mod apply;
 mod cli;
 mod encryption;
-mod events;
 mod files;
+mod frontend;
+mod graph;
 mod install;
 mod order;
 mod plan;
+mod policy;
 mod redaction;
 mod runtime;
+mod settings;
 #[cfg(test)]
 mod simulation;
-mod spec;
 mod state;
+mod stopwatch;
 mod suggestion;
+#[cfg(test)]
+mod testing;
 mod time;
+mod workspace;
 mod world;
 
 pub use cli::run;

@@ -56,7 +56,8 @@ pub fn reachable<T: Ord + Copy, Next: IntoIterator<Item = T>>(
     found
 }
 
-/// Every vertex after those that it waits for, or the vertices of one cycle.
+/// The vertices in an order in which each comes after those that it waits for. If there is no such
+/// order, the error holds the vertices of one cycle.
 pub fn sorted(edges: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
     let mut frontier = Frontier::new(edges);
     let mut sorted = Vec::with_capacity(edges.len());

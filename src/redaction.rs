@@ -12,7 +12,8 @@ use pravo_providers::{AttributePath, Value, normalize};
 
 const MASK: &str = "(sensitive)";
 
-/// Striking out shorter ones would ruin every message, and show where they occur in it.
+/// Shorter secrets are not struck out. They occur in most messages by chance, so striking them
+/// would ruin the message and show where they fit.
 const SHORTEST: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,10 +23,10 @@ pub enum Kind {
     Unstorable,
 }
 
-/// Longest first, so that a secret that holds another goes whole.
+/// The known secrets, longest first, so that one that contains another is struck out whole.
 type Secrets = BTreeMap<(Reverse<usize>, String), Kind>;
 
-/// One for the process, as its log and its terminal are.
+/// There is one set for the process, because there is one log and one terminal.
 static SECRETS: Mutex<Secrets> = Mutex::new(BTreeMap::new());
 
 fn secrets() -> MutexGuard<'static, Secrets> {
@@ -44,7 +45,7 @@ pub fn learn(secret: &str, kind: Kind) {
     };
     add(secret, kind);
     add(&normalize(secret.to_owned()), kind);
-    // Messages quote it as JSON or Go would, or wrap it.
+    // A message may quote the secret as JSON or Go would, or may show only one of its lines.
     let quoted = serde_json::Value::from(secret).to_string();
     let quoted = &quoted[1..quoted.len() - 1];
     let in_go = (quoted.replace('<', "\\u003c").replace('>', "\\u003e")).replace('&', "\\u0026");

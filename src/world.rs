@@ -15,6 +15,10 @@ pub trait World: Send + Sync {
 
 pub struct RealWorld;
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "this is the real clock and the real source of randomness"
+)]
 impl World for RealWorld {
     fn now(&self) -> Timestamp {
         let now = Timestamp::now();

@@ -114,6 +114,20 @@ impl Errors {
         text
     }
 
+    /// Whether both display the same paths, messages, suggestions and positions, leaving aside the
+    /// positions in the file named `file`.
+    pub fn eq_ignoring_positions_in(&self, other: &Errors, file: &str) -> bool {
+        let is_elsewhere = |position: &&Position| position.file != file;
+        let same = |(ours, theirs): (&Diagnostic, &Diagnostic)| {
+            let our_positions = ours.positions.iter().filter(is_elsewhere);
+            ours.path == theirs.path
+                && ours.message == theirs.message
+                && ours.suggestion == theirs.suggestion
+                && our_positions.eq(theirs.positions.iter().filter(is_elsewhere))
+        };
+        self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(same)
+    }
+
     /// Adds the errors of `other` that are not here yet.
     pub fn merge(&mut self, other: Errors) {
         for diagnostic in other.0 {
@@ -146,3 +160,23 @@ impl fmt::Display for Errors {
 }
 
 impl std::error::Error for Errors {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_positions_in_the_named_file_are_ignored() {
+        let error = |message: &str, file: &str, before: &str| {
+            Errors::single(message, Some(Position::after(file, before.as_bytes())))
+        };
+        let same = |left: Errors, right| left.eq_ignoring_positions_in(&right, "plan");
+        assert!(same(error("a", "plan", ""), error("a", "plan", "x")));
+        assert!(!same(error("a", "plan", ""), error("b", "plan", "")));
+        assert!(!same(error("a", "policy", ""), error("a", "policy", "x")));
+
+        let mut two = error("a", "plan", "");
+        two.merge(error("b", "plan", ""));
+        assert!(!same(error("a", "plan", ""), two));
+    }
+}

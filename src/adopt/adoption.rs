@@ -2,21 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use super::Estate;
 use super::bindings::Bindings;
 use super::convert::Converted;
 use super::estate::Member;
+use super::{AdoptionWarning, Estate, Omission, Outlook};
+use crate::graph::{Addr, Graph, Kind};
+use crate::plan::{Action, Plan};
 use crate::runtime::RunError;
-use crate::spec::{Graph, Kind};
-use crate::state::{Origin, State, View};
+use crate::state::{Invocation, NewOutput, State, View, admin};
 
 pub struct Adoption {
     pub(super) estate: Estate,
     pub(super) bindings: Bindings,
-    /// For each member.
+    /// One for each member of the estate.
     pub(super) converted: Vec<Converted>,
     /// What a person has to know of, or to do.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<AdoptionWarning>,
 }
 
 impl Adoption {
@@ -34,12 +35,12 @@ impl Adoption {
         &self.estate
     }
 
-    pub fn omissions(&self) -> &[String] {
-        &self.estate.omissions
+    pub fn into_omissions(self) -> Vec<Omission> {
+        self.estate.omissions
     }
 
     /// The addresses at which `view` has something already.
-    pub fn conflicts(&self, view: &View) -> Vec<String> {
+    pub fn conflicts(&self, view: &View) -> Vec<Addr> {
         let addrs = self.estate.members.iter().map(Member::addr);
         addrs.filter(|addr| view.is_occupied(addr)).collect()
     }
@@ -50,13 +51,13 @@ impl Adoption {
         graph: &Graph,
         state: &State,
         view: &View,
-        origin: &Origin,
+        invocation: &Invocation,
     ) -> Result<(), RunError> {
         let members = &self.estate.members;
         let mut nodes = BTreeMap::new();
         for (member, converted) in members.iter().zip(&self.converted) {
             let (addr, mut imported) = (member.addr(), converted.imported.clone());
-            let mut edges: Vec<String> = member
+            let mut edges: Vec<Addr> = member
                 .dependencies
                 .iter()
                 .map(|&i| members[i].addr())
@@ -72,22 +73,24 @@ impl Adoption {
             nodes.insert(addr, imported);
         }
         let summary = format!("imported {} resources from a foreign state", nodes.len());
-        state.import(view, &nodes, &summary, origin).await?;
+        admin::import(state, view, &nodes, &summary, invocation).await?;
 
         let mut outputs = Vec::new();
         for (name, output) in &self.estate.outputs {
-            match graph.get(&pravo_cue::label(name)) {
+            match graph.get(&Addr::of_field(name)) {
                 Some(node) if node.kind == Kind::Output => outputs.push((node, output)),
-                _ => (self.estate.omissions).push(format!(
-                    "output {name}: the root declares no output of that name"
-                )),
+                _ => (self.estate.omissions).push(Omission::UndeclaredOutput(name.clone())),
             }
         }
         let merging = state.merge_outputs(async |recorded| {
             for (node, output) in &outputs {
                 if recorded.get(&node.addr).is_none() {
-                    let (value, sources) = (output.value.clone(), node.recorded_inputs.clone());
-                    recorded.set(&node.addr, value, output.sensitive, sources, None);
+                    let new = NewOutput {
+                        value: output.value.clone(),
+                        sensitive: output.sensitive,
+                        sources: node.recorded_inputs.clone(),
+                    };
+                    recorded.set(&node.addr, new, None);
                 }
             }
             Ok::<_, RunError>(())
@@ -95,22 +98,35 @@ impl Adoption {
         merging.await.map(drop)
     }
 
-    /// What the next plan will destroy whatever its providers say, and why.
-    pub fn doomed(&self, graph: &Graph) -> BTreeMap<String, &'static str> {
-        let fate = |member: &Member| {
-            let declared = graph.heir(&member.addr());
-            let why = match (&member.current, declared) {
-                (None, _) => "it will be destroyed, as it is only a deposed object",
-                (_, None) => "it will be destroyed, as the specification does not declare it",
-                (_, Some(node)) if node.type_name != member.type_name => {
-                    "it will be replaced, as it is declared with another type"
-                }
-                (Some(object), _) if object.is_tainted() => "it will be replaced, as it is tainted",
-                _ if !member.deposed.is_empty() => "its deposed objects will be destroyed",
+    /// What the next plan will do. `plan` is one that was made from the new records, if that could
+    /// be done. What follows from the records alone is known without it, and says more of the cause.
+    pub fn outlook(&self, graph: &Graph, plan: Option<&Plan>) -> BTreeMap<Addr, Outlook> {
+        let changes = plan.into_iter().flat_map(|plan| plan.changes.values());
+        let planned = changes
+            .filter(|change| change.is_shown())
+            .filter_map(|change| {
+                let outlook = match change.action() {
+                    Action::Create => Outlook::Create,
+                    Action::Update => Outlook::Update,
+                    Action::Delete => Outlook::Destroy,
+                    Action::Replace => Outlook::Replace(change.requires_replace().to_vec()),
+                    Action::Read | Action::NoOp => return None,
+                };
+                Some((change.addr.clone(), outlook))
+            });
+        let certain = |member: &Member| {
+            let outlook = match (&member.current, graph.owner_of_record(&member.addr())) {
+                (None, _) => Outlook::DestroyOnlyDeposed,
+                (_, None) => Outlook::DestroyUndeclared,
+                (_, Some(node)) if node.type_name() != member.type_name => Outlook::ReplaceRetyped,
+                (Some(object), _) if object.is_tainted() => Outlook::ReplaceTainted,
+                _ if !member.deposed.is_empty() => Outlook::DestroyDeposed,
                 _ => return None,
             };
-            Some((member.addr(), why))
+            Some((member.addr(), outlook))
         };
-        self.estate.members.iter().filter_map(fate).collect()
+        let mut outlook: BTreeMap<Addr, Outlook> = planned.collect();
+        outlook.extend(self.estate.members.iter().filter_map(certain));
+        outlook
     }
 }

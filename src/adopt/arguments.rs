@@ -132,7 +132,8 @@ pub(super) fn is_empty(value: &Value) -> bool {
         || value.as_map().is_some_and(BTreeMap::is_empty)
 }
 
-/// Equal for two values that differ only in how they say "nothing", and so in the order of sets.
+/// A form of `value` that is the same for two values that differ only in how they say "nothing", or
+/// in the order of their lists.
 pub(super) fn essence(value: &Value) -> Value {
     let mut essence = map_children(value, |step, child| {
         (matches!(step, Step::Index(_)) || !is_zero(child)).then(|| essence(child))

@@ -7,13 +7,13 @@ use pravo_providers::Source;
 use super::Estate;
 use super::estate::identifier;
 use super::tfstate::ProviderName;
-use crate::spec::Graph;
+use crate::graph::{Addr, Graph};
 
 #[derive(Default)]
 pub(super) struct Bindings {
-    pub addrs: BTreeMap<ProviderName, String>,
+    pub addrs: BTreeMap<ProviderName, Addr>,
     /// The structs that the root lacks, each with the version to ask for.
-    pub missing: Vec<(String, Source, Option<String>)>,
+    pub missing: Vec<(Addr, Source, Option<String>)>,
 }
 
 impl Bindings {
@@ -25,11 +25,11 @@ impl Bindings {
         for &name in &names {
             let source = &name.source;
             let declared = graph.instances().filter(|i| i.runs(&source.to_string()));
-            let declared: Vec<&String> = declared.map(|instance| &instance.addr).collect();
+            let declared: Vec<&Addr> = declared.map(|instance| &instance.addr).collect();
             let is_only = names.iter().filter(|n| n.source == *source).count() == 1;
             let words = [source.type_name(), &name.alias].join("_");
-            let wanted = format!("${}", identifier(words.trim_end_matches('_')));
-            let short = format!("${}", identifier(&name.alias));
+            let wanted = Addr::of_field(&format!("${}", identifier(words.trim_end_matches('_'))));
+            let short = Addr::of_field(&format!("${}", identifier(&name.alias)));
             let found = match declared[..] {
                 [only] if is_only => Some(only),
                 _ => (declared.iter().copied()).find(|addr| [&wanted, &short].contains(addr)),
@@ -38,7 +38,7 @@ impl Bindings {
             let addr = found.cloned().unwrap_or_else(|| {
                 let mut addr = wanted;
                 while graph.get(&addr).is_some() || bindings.addrs.values().any(|a| *a == addr) {
-                    addr = format!("{addr}_{}", identifier(source.namespace()));
+                    addr = Addr::of_field(&format!("{addr}_{}", identifier(source.namespace())));
                 }
                 let version = estate.versions.get(source).filter(|_| declared.is_empty());
                 let missing = (addr.clone(), source.clone(), version.cloned());

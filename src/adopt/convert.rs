@@ -6,11 +6,12 @@ use std::sync::Arc;
 use futures::{StreamExt, TryStreamExt, stream};
 use pravo_providers::{self as providers, Family, Provider, Schema};
 
-use super::Adoption;
 use super::estate::Member;
 use super::tfstate::Instance;
-use crate::runtime::{Known, Replay, RunError, Runtime, Target, parse_paths, path_names};
-use crate::state::{Deposed, Imported, Mode, Object, Record, View};
+use super::{Adoption, AdoptionWarning};
+use crate::graph::Addr;
+use crate::runtime::{Known, Problem, Replay, RunError, Runtime, Target, parse_paths, path_names};
+use crate::state::{Deposed, Mode, Record, RecordedObject, View, admin::Imported};
 
 struct Connection {
     target: Target,
@@ -51,7 +52,7 @@ impl Adoption {
         &mut self,
         runtime: &Runtime,
         view: &View,
-    ) -> Result<HashMap<String, Connection>, RunError> {
+    ) -> Result<HashMap<Addr, Connection>, RunError> {
         let graph = runtime.spec.graph();
         let mut connections = HashMap::new();
         for addr in self.bindings.addrs.values() {
@@ -59,37 +60,30 @@ impl Adoption {
                 .get(addr)
                 .and_then(|n| Some((n, n.instance.as_ref()?)))
             else {
-                self.warnings.push(format!(
-                    "{addr} is not declared, so only what the foreign state marks as sensitive is \
-                     masked in the records of its resources"
-                ));
+                self.warnings
+                    .push(AdoptionWarning::UndeclaredProvider(addr.clone()));
                 continue;
             };
             let is_new = self.bindings.missing.iter().any(|(new, ..)| new == addr);
             if is_new && runtime.takes_configuration(&instance.source).await? {
-                self.warnings.push(format!(
-                    "a state does not hold the settings of its providers, so {addr} has none; \
-                     give it those that OpenTofu had before you plan"
-                ));
+                self.warnings
+                    .push(AdoptionWarning::NoSettings(addr.clone()));
             }
             let configuring = async {
-                let lookup = |addr: &str| view.record(addr).map(Known::from);
+                let lookup = |addr: &Addr| view.record(addr).map(Known::from);
                 let roots = std::slice::from_ref(addr);
                 runtime.replay(roots, Replay::Providers, &lookup).await?;
                 let target = runtime.target(node)?;
                 if !target.is_known() {
-                    return Err(RunError::node(addr, "its settings are not known yet"));
+                    return Err(RunError::node(addr, Problem::OwnConfigUnknown));
                 }
                 Ok((runtime.connect(&target).await?, target))
             };
-            let configured = configuring.await.inspect_err(|error| {
-                self.warnings.push(format!(
-                    "{addr} could not be configured, so it was not asked to plan: {error}"
-                ));
-            });
-            let (configured, (provider, target)) = match configured {
+            let (configured, (provider, target)) = match configuring.await {
                 Ok(connected) => (true, connected),
-                Err(_) => {
+                Err(error) => {
+                    self.warnings
+                        .push(AdoptionWarning::NotConfigured(addr.clone(), error));
                     let target = runtime.unconfigured(instance)?;
                     (false, (runtime.connect(&target).await?, target))
                 }
@@ -108,7 +102,7 @@ impl Adoption {
 async fn convert(
     runtime: &Runtime,
     member: &Member,
-    provider_addr: &str,
+    provider_addr: &Addr,
     connection: Option<&Connection>,
 ) -> Result<Converted, RunError> {
     let (origin, mut converted) = (
@@ -137,7 +131,7 @@ async fn convert(
             record.object = runtime.store_object(origin, &schema, &object)?;
             record.sensitive = path_names(&sensitive);
             record.provider_key.clone_from(&target.instance.key);
-            record.provider_version.clone_from(&target.version);
+            record.provider_version = Some(target.version.clone());
             if instance.deposed.is_none() {
                 converted.live = Some(Live {
                     provider: provider.clone(),
@@ -156,12 +150,13 @@ async fn convert(
     Ok(converted)
 }
 
-/// It matches no configuration and was never read, so the first plan reads and plans it.
+/// A record of a foreign object. It has no configuration hash and no time of a read, so the first
+/// plan reads and plans it.
 fn foreign_record(
     runtime: &Runtime,
     member: &Member,
     instance: &Instance,
-    provider_addr: &str,
+    provider_addr: &Addr,
 ) -> Record {
     let (now, source) = (runtime.world.now(), &member.provider.source);
     Record {
@@ -169,10 +164,10 @@ fn foreign_record(
         type_name: member.type_name.clone(),
         provider: source.to_string(),
         provider_key: source.type_name().to_owned(),
-        provider_addr: provider_addr.to_owned(),
-        provider_version: String::new(),
-        provider_config: String::new(),
-        object: Object {
+        provider_addr: provider_addr.clone(),
+        provider_version: None,
+        provider_config: None,
+        object: RecordedObject {
             schema_version: instance.schema_version,
             attributes: instance.attributes.clone().unwrap_or_default(),
             typed_attributes: None,
@@ -185,7 +180,7 @@ fn foreign_record(
         },
         sensitive: path_names(&instance.sensitive_paths().collect::<Vec<_>>()),
         dependencies: Vec::new(),
-        config_hash: String::new(),
+        config_hash: None,
         tainted: instance.is_tainted(),
         prevent_destroy: false,
         create_before_destroy: instance.create_before_destroy,
@@ -194,7 +189,7 @@ fn foreign_record(
         refreshed_at: None,
         applied_at: now,
         updated_at: now,
-        txn: String::new(),
+        txn: None,
         unrecognised: Default::default(),
     }
 }

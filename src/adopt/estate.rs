@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use pravo_providers::Source;
 use serde_json::Value as Json;
 
+use super::Omission;
 use super::tfstate::{self, Instance, ModuleStep, Output, ProviderName, Tfstate, TfstateError};
+use crate::graph::Addr;
 use crate::order;
 
 pub struct Estate {
@@ -13,13 +15,13 @@ pub struct Estate {
     pub(super) outputs: BTreeMap<String, Output>,
     pub(super) versions: BTreeMap<Source, String>,
     /// What is not carried over, and why.
-    pub(super) omissions: Vec<String>,
+    pub(super) omissions: Vec<Omission>,
 }
 
 /// One instance of a managed resource.
 pub(super) struct Member {
     /// Its address in the foreign state.
-    pub origin: String,
+    pub origin: Addr,
     /// That address without keys, which is how the foreign state names dependencies.
     pub declaration: String,
     /// The two labels of its address here.
@@ -35,8 +37,8 @@ pub(super) struct Member {
 }
 
 impl Estate {
-    /// `lock` is the text of the state's `.terraform.lock.hcl`, or empty.
-    pub fn parse(state: &[u8], lock: &str) -> Result<Self, TfstateError> {
+    /// `lock` is the text of the state's `.terraform.lock.hcl`, if it has one.
+    pub fn parse(state: &[u8], lock: Option<&str>) -> Result<Self, TfstateError> {
         let Tfstate {
             outputs, resources, ..
         } = Tfstate::parse(state)?;
@@ -46,7 +48,7 @@ impl Estate {
         let mut estate = Self {
             members: Vec::new(),
             outputs,
-            versions: tfstate::locked_versions(lock),
+            versions: lock.map(tfstate::locked_versions).unwrap_or_default(),
             omissions: Vec::new(),
         };
         let mut positions = HashMap::new();
@@ -59,31 +61,29 @@ impl Estate {
     }
 
     /// Each foreign address, and what it becomes.
-    pub fn addresses(&self) -> impl Iterator<Item = (&str, String)> {
-        (self.members.iter()).map(|member| (member.origin.as_str(), member.addr()))
+    pub fn addresses(&self) -> impl Iterator<Item = (Addr, Addr)> {
+        (self.members.iter()).map(|member| (member.origin.clone(), member.addr()))
     }
 
     fn add(
         &mut self,
         mut resource: tfstate::Resource,
-        positions: &mut HashMap<String, usize>,
+        positions: &mut HashMap<Addr, usize>,
     ) -> Result<(), TfstateError> {
         if resource.mode != "managed" {
-            let why = "a state does not say what a data source asks for; \
-                       its readers hold the values that it gave";
-            self.omit(&resource.address(None), why);
+            self.omissions
+                .push(Omission::DataSource(resource.address(None)));
             return Ok(());
         }
         let modules = resource.modules()?;
         for instance in std::mem::take(&mut resource.instances) {
             let origin = resource.address(instance.index_key.as_ref());
             let Some(provider) = resource.provider(&instance)? else {
-                self.omit(&origin, "it is built into OpenTofu, and has no provider");
+                self.omissions.push(Omission::BuiltIn(origin));
                 continue;
             };
             if instance.attributes.is_none() {
-                let why = "it is in the form of Terraform 0.11; apply it once with OpenTofu";
-                self.omit(&origin, why);
+                self.omissions.push(Omission::LegacyForm(origin));
                 continue;
             }
             let own = (resource.name.clone(), instance.index_key.clone());
@@ -113,13 +113,10 @@ impl Estate {
         Ok(())
     }
 
-    fn omit(&mut self, what: &str, why: &str) {
-        self.omissions.push(format!("{what}: {why}"));
-    }
-
-    /// `a_b` and `a["b"]` come to the same name. The later one gets a number that nothing else has.
+    /// Makes the addresses distinct. `a_b` and `a["b"]` get the same name here, so the later one is
+    /// given a number.
     fn separate_names(&mut self) {
-        let mut taken: BTreeSet<String> = self.members.iter().map(Member::addr).collect();
+        let mut taken: BTreeSet<Addr> = self.members.iter().map(Member::addr).collect();
         let mut seen = BTreeSet::new();
         for member in &mut self.members {
             if seen.insert(member.addr()) {
@@ -158,9 +155,8 @@ impl Estate {
             for &position in &cycle {
                 edges[position].retain(|other| cycle.binary_search(other).is_err());
             }
-            let origins: Vec<&str> = cycle.iter().map(|&i| &*self.members[i].origin).collect();
-            let what = format!("the dependencies among {}", origins.join(", "));
-            self.omit(&what, "they form a cycle");
+            let members = cycle.iter().map(|&i| self.members[i].origin.clone());
+            self.omissions.push(Omission::Cycle(members.collect()));
         }
         for (member, edges) in self.members.iter_mut().zip(edges) {
             member.dependencies = edges;
@@ -169,8 +165,8 @@ impl Estate {
 }
 
 impl Member {
-    pub fn addr(&self) -> String {
-        format!("{}.{}", self.group, self.name)
+    pub fn addr(&self) -> Addr {
+        Addr::of_field(&self.group).field(&self.name)
     }
 
     /// Within a module that has several instances, a resource depends on those of its own.

@@ -3,14 +3,14 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use pravo_providers::{self as providers, Value};
 
-use super::Adoption;
 use super::arguments::leaves;
 use super::convert::Live;
 use super::infer::{Inference, Inferred};
 use super::references::referents;
 use super::source::{Writer, secrets};
+use super::{Adoption, Omission};
+use crate::frontend::cue::{CueSpec, notation};
 use crate::runtime::{AtNode, RunError, Runtime};
-use crate::spec::SpecError;
 
 /// The text of a specification, and where it holds secrets.
 pub struct Generated {
@@ -28,6 +28,7 @@ impl Adoption {
     pub async fn generate(
         &mut self,
         runtime: &Runtime,
+        root: &CueSpec,
         package: &str,
     ) -> Result<Generated, RunError> {
         let (graph, members) = (runtime.spec.graph(), &self.estate.members);
@@ -37,7 +38,7 @@ impl Adoption {
         };
         let undeclared = live().filter(|(position, _)| {
             let addr = members[*position].addr();
-            graph.get(&addr).or(graph.heir(&addr)).is_none()
+            graph.get(&addr).or(graph.owner_of_record(&addr)).is_none()
         });
         let inferred = stream::iter(undeclared).map(async |(position, live)| {
             let inferred = self.infer(position, live).await;
@@ -58,19 +59,21 @@ impl Adoption {
             let member = &members[*position];
             writer.resource(member, inferred, &live.sensitive);
             let unmanaged = inferred.unmanaged.iter();
-            omissions
-                .extend(unmanaged.map(|(name, why)| format!("{}.{name}: {why}", member.origin)));
+            omissions.extend(unmanaged.map(|(name, why)| Omission::Attribute {
+                addr: member.origin.clone(),
+                name: name.clone(),
+                why: *why,
+            }));
         }
         for (name, output) in &self.estate.outputs {
-            let taken =
-                members.iter().any(|member| member.group == *name) || runtime.spec.has_field(name);
+            let taken = members.iter().any(|member| member.group == *name) || root.has_field(name);
             if !taken {
                 writer.output(name, &output.value, output.sensitive);
             }
         }
-        let text = pravo_cue::format("the generated file", &writer.text(package));
+        let text = notation::format("the generated file", &writer.text(package));
         let generated = Generated {
-            text: text.map_err(|errors| SpecError::load(&errors))?,
+            text: text?,
             secrets: writer.exposed,
         };
         self.estate.omissions.extend(omissions);

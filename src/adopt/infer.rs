@@ -14,6 +14,7 @@ use pravo_providers::{
 use super::arguments::{
     Optional, essence, is_empty, is_zero, leaves, optionals, settable, without,
 };
+use super::remarks::Unmanaged;
 
 /// Providers on the old SDK declare these optional and computed, though nobody writes them.
 const NEVER_WRITTEN: [&str; 3] = ["id", "arn", "tags_all"];
@@ -31,7 +32,7 @@ pub(super) struct Inference<'a> {
 pub(super) struct Inferred {
     pub config: Value,
     /// The attributes that have a value, and that the configuration leaves to others, with why.
-    pub unmanaged: Vec<(String, &'static str)>,
+    pub unmanaged: Vec<(String, Unmanaged)>,
 }
 
 impl Inference<'_> {
@@ -65,14 +66,14 @@ impl Inference<'_> {
         NEVER_WRITTEN.contains(&name) && attribute.is_some_and(|attribute| attribute.computed)
     }
 
-    fn reason_to_leave(&self, optional: &Optional) -> Option<&'static str> {
+    fn reason_to_leave(&self, optional: &Optional) -> Option<Unmanaged> {
         // The old SDK does not say which blocks are computed. A plan shows it, and brings them back.
         if !optional.computed && !optional.is_block {
             None
         } else if optional.deprecated {
-            Some("it is deprecated")
+            Some(Unmanaged::Deprecated)
         } else if (optional.computed || self.configured) && self.mirrors_others(&optional.value) {
-            Some("other resources manage its elements")
+            Some(Unmanaged::ManagedByOthers)
         } else {
             None
         }

@@ -7,12 +7,14 @@ mod convert;
 mod estate;
 mod generate;
 mod infer;
-mod literal;
 mod object;
 mod references;
+mod remarks;
 mod source;
 mod tfstate;
 
 pub use self::adoption::Adoption;
 pub use self::estate::Estate;
 pub use self::object::import_object;
+pub use self::remarks::{AdoptionWarning, Omission, Outlook};
+pub use self::tfstate::TfstateError;

@@ -2,18 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use crate::events::Event;
+use crate::graph::{Addr, Kind};
 use crate::redaction::scrub;
-use crate::runtime::{Known, Replay, RunError, Runtime, Stage};
-use crate::spec::Kind;
-use crate::state::{Imported, Origin, Record, State, View};
+use crate::runtime::{Known, Problem, Replay, RunError, Runtime, Stage};
+use crate::state::admin::{self, Imported};
+use crate::state::{Invocation, Record, State, View};
 
+/// `shared_id` hears of another node that records an object with the same id.
 pub async fn import_object(
     runtime: &Runtime,
     state: &State,
-    addr: &str,
+    addr: &Addr,
     id: &str,
-    origin: &Origin,
+    invocation: &Invocation,
+    shared_id: impl FnOnce(&Addr),
 ) -> Result<(), RunError> {
     let finding = async {
         state.meta().await?;
@@ -24,40 +26,36 @@ pub async fn import_object(
     let found = runtime.interrupts.unless(Stage::Drain, finding).await;
     let (view, record) = found.ok_or(RunError::Interrupted)??;
     if let Some(owner) = view.owner_of(&record) {
-        runtime.emit(Event::warning(format!(
-            "{owner} records an object with the same id; destroying either destroys both"
-        )));
+        shared_id(owner);
     }
     let imported = Imported {
         record: Some(record),
         deposed: Vec::new(),
     };
-    let nodes = BTreeMap::from([(addr.to_owned(), imported)]);
+    let nodes = BTreeMap::from([(addr.clone(), imported)]);
     let summary = format!("imported {addr}");
     // The id of a password is the password, and the log is never sealed.
-    let origin = Origin {
-        command: scrub(&origin.command).into_owned(),
-        ..origin.clone()
+    let invocation = Invocation {
+        command: scrub(&invocation.command).into_owned(),
+        ..invocation.clone()
     };
-    Ok(state.import(&view, &nodes, &summary, &origin).await?)
+    Ok(admin::import(state, &view, &nodes, &summary, &invocation).await?)
 }
 
-async fn find(runtime: &Runtime, view: &View, addr: &str, id: &str) -> Result<Record, RunError> {
-    let refuse = |problem: String| Err(RunError::node(addr, problem));
+async fn find(runtime: &Runtime, view: &View, addr: &Addr, id: &str) -> Result<Record, RunError> {
+    let refuse = |problem: Problem| Err(RunError::node(addr, problem));
     if view.record(addr).is_some() {
-        return refuse(format!(
-            "it is already in the state; to import another object, run \"pravo state rm {addr}\" first"
-        ));
+        return refuse(Problem::AlreadyRecorded(addr.clone()));
     }
-    let lookup = |addr: &str| view.record(addr).map(Known::from);
+    let lookup = |addr: &Addr| view.record(addr).map(Known::from);
     runtime
-        .replay(&[addr.to_owned()], Replay::Providers, &lookup)
+        .replay(std::slice::from_ref(addr), Replay::Providers, &lookup)
         .await?;
     let Some(node) = runtime.spec.graph().get(addr).cloned() else {
-        return refuse("it is not declared; write its declaration before importing it".to_owned());
+        return refuse(Problem::ImportUndeclared);
     };
     if node.kind != Kind::Resource {
-        return refuse("only a managed resource can be imported".to_owned());
+        return refuse(Problem::NotImportable);
     }
     let (config, target) = (runtime.spec.config(&node)?, runtime.target(&node)?);
     runtime.import(&node, &config, &target, id).await

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pravo_cue::{label, quote};
 use pravo_providers::{AttributePath, Source, Step, Value};
 
 use super::Estate;
@@ -10,10 +9,11 @@ use super::arguments::leaves;
 use super::bindings::Bindings;
 use super::estate::{Member, identifier};
 use super::infer::Inferred;
-use super::literal::{self, Part};
 use super::references::{self, Piece, Referent};
+use crate::frontend::cue::literal::{self, Part};
+use crate::frontend::cue::notation::{KEYWORDS, label, package_name, quote};
+use crate::graph::Addr;
 use crate::runtime::from_json;
-use crate::spec::generated::{KEYWORDS, package_name};
 
 /// A shorter secret would be found inside too many innocent strings.
 const RECOGNISABLE_SECRET: usize = 8;
@@ -36,7 +36,7 @@ pub(super) struct Writer<'a> {
 
 /// The writing of one node.
 struct Scope<'a> {
-    addr: String,
+    addr: Addr,
     candidates: Vec<&'a Referent<'a>>,
     sensitive: &'a [AttributePath],
     referenced: BTreeSet<usize>,
@@ -48,7 +48,7 @@ impl<'a> Writer<'a> {
         let mut reserved: BTreeSet<String> = KEYWORDS.map(str::to_owned).into();
         reserved.insert("pravo".to_owned());
         reserved.extend(estate.members.iter().map(|member| member.group.clone()));
-        reserved.extend(bindings.addrs.values().cloned());
+        reserved.extend(bindings.addrs.values().map(Addr::to_string));
         let mut imports = BTreeMap::new();
         for (_, source, _) in &bindings.missing {
             imports.entry(source).or_insert_with(|| {
@@ -93,7 +93,10 @@ impl<'a> Writer<'a> {
         let (provider, type_name) = (&self.bindings.addrs[&member.provider], &member.type_name);
         let mut text = String::from("\n");
         if member.origin != member.addr() {
-            text += &format!("// Was {}.\n", member.origin.replace('\u{feff}', " "));
+            text += &format!(
+                "// Was {}.\n",
+                member.origin.as_str().replace('\u{feff}', " ")
+            );
         }
         text += &format!(
             "{}: {}: {provider}.#Resource.{} & {}\n",
@@ -109,7 +112,11 @@ impl<'a> Writer<'a> {
 
     pub fn output(&mut self, name: &str, value: &serde_json::Value, sensitive: bool) {
         let marks = Vec::from_iter(sensitive.then(AttributePath::default));
-        let mut scope = Scope::new(label(name), self.referents.iter().flatten(), &marks);
+        let mut scope = Scope::new(
+            Addr::of_field(name),
+            self.referents.iter().flatten(),
+            &marks,
+        );
         // Pravo would mask an output that reads a secret, where the foreign state shows this one.
         (scope.candidates).retain(|referent| sensitive || !referent.sensitive);
         let path = AttributePath::default().join("value");
@@ -251,7 +258,7 @@ impl<'a> Writer<'a> {
 
 impl<'a> Scope<'a> {
     fn new(
-        addr: String,
+        addr: Addr,
         candidates: impl Iterator<Item = &'a Referent<'a>>,
         sensitive: &'a [AttributePath],
     ) -> Self {

@@ -6,6 +6,8 @@ use pravo_providers::{AttributePath, DEFAULT_HOST, Source, Step};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+use crate::graph::Addr;
+
 const FORMAT: u64 = 4;
 
 #[derive(Debug, thiserror::Error)]
@@ -23,11 +25,11 @@ pub enum TfstateError {
     Empty,
 
     #[error("{0} has two current objects")]
-    Twice(String),
+    Twice(Addr),
 
     #[error("{resource}: cannot read the {what} {text:?}")]
     Unreadable {
-        resource: String,
+        resource: Addr,
         what: &'static str,
         text: String,
     },
@@ -126,12 +128,12 @@ impl Tfstate {
 
 impl Resource {
     /// As OpenTofu prints it.
-    pub fn address(&self, key: Option<&Json>) -> String {
+    pub fn address(&self, key: Option<&Json>) -> Addr {
         let dot = if self.module.is_empty() { "" } else { "." };
         let mode = if self.mode == "data" { "data." } else { "" };
         let key = key.map(|key| format!("[{key}]")).unwrap_or_default();
         let (module, type_name, name) = (&self.module, &self.type_name, &self.name);
-        format!("{module}{dot}{mode}{type_name}.{name}{key}")
+        Addr::from_opentofu(&format!("{module}{dot}{mode}{type_name}.{name}{key}"))
     }
 
     pub fn modules(&self) -> Result<Vec<ModuleStep>, TfstateError> {

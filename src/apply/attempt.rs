@@ -1,13 +1,15 @@
 //! One transaction of an apply: from the state as it is now to the marks in the plan's file.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::run::Run;
 use super::{ApplyError, Portion, Report, Tally, call, outputs};
-use crate::events::{Event, EventKind, log_phase};
-use crate::plan::{Marked, Marks, Plan, PlanFile, Selection, Standing};
-use crate::runtime::{RunError, Runtime, Stage};
-use crate::state::{Contents, Meta, Origin, Outputs, Phase, State, StateError, Transaction, View};
+use crate::plan::{Marked, Marks, Plan, PlanFile, Remainder, Selection, Staleness};
+use crate::runtime::{Event, RunError, Runtime, Stage};
+use crate::state::{
+    Contents, Invocation, Meta, Outputs, Phase, State, StateError, Transaction, View,
+};
+use crate::stopwatch::{self, log_phase};
 
 /// How long the state gets to take the last writes once the providers are abandoned.
 const LAST_WRITES: Duration = Duration::from_secs(20);
@@ -16,7 +18,7 @@ const LAST_WRITES: Duration = Duration::from_secs(20);
 pub struct Prepared<'a> {
     pub(super) runtime: &'a Runtime,
     pub(super) state: &'a State,
-    pub(super) standing: Standing<'a>,
+    pub(super) remainder: Remainder<'a>,
     meta: Option<Meta>,
     view: View,
     outputs: Outputs,
@@ -48,7 +50,7 @@ impl<'a> Prepared<'a> {
             outputs,
         } = contents;
         Self {
-            standing: Standing::new(plan, marks, &view, &outputs),
+            remainder: Remainder::new(plan, marks, &view, &outputs),
             runtime,
             state,
             meta,
@@ -58,42 +60,49 @@ impl<'a> Prepared<'a> {
     }
 
     pub fn applied(&self) -> &Marks {
-        &self.standing.applied
+        &self.remainder.applied
     }
 
-    /// The changes of a part are chosen as it goes, so here it stands for none.
+    /// The work that `portion` asks for. A part chooses its changes stage by stage, so for one this
+    /// is empty.
     pub fn select(&self, portion: &Portion) -> Result<Selection, ApplyError> {
         Ok(match portion {
-            Portion::All => self.standing.selection(|_| true),
-            Portion::Only(named) => self.standing.only(named)?,
-            Portion::Part { .. } => self.standing.selection(|_| false),
+            Portion::All => self.remainder.selection(|_| true),
+            Portion::Only(named) => self.remainder.only(named)?,
+            Portion::Part { .. } => self.remainder.selection(|_| false),
         })
     }
 
     /// The same plan, against the state as it is by now.
     pub(super) async fn again(&self) -> Result<Self, RunError> {
-        Self::new(self.runtime, self.state, self.standing.plan, self.applied()).await
+        Self::new(
+            self.runtime,
+            self.state,
+            self.remainder.plan,
+            self.applied(),
+        )
+        .await
     }
 
     /// Why the state no longer allows `selection`.
-    pub fn objections(&self, selection: &Selection) -> Vec<String> {
+    pub fn staleness(&self, selection: &Selection) -> Vec<Staleness> {
         let (meta, location) = (self.meta.as_ref(), self.state.location());
-        if let Some(reason) = selection.claim.lineage_objection(meta, &location) {
-            return vec![reason];
+        if let Some(conflict) = selection.claim.lineage_conflict(meta, &location) {
+            return Staleness::of_state([conflict]);
         }
-        self.standing
-            .objections(selection, &self.view, &self.outputs)
+        self.remainder
+            .staleness(selection, &self.view, &self.outputs)
     }
 
-    /// Takes the locks, makes the changes, and marks them in `file`. `locked` runs in between.
+    /// Takes the locks, calls `locked`, makes the changes, and marks them in `file`.
     pub(super) async fn apply(
         &self,
         selection: &Selection,
-        origin: &Origin,
+        invocation: &Invocation,
         file: Option<&PlanFile>,
         locked: impl FnOnce(),
     ) -> Result<Report, ApplyError> {
-        let reasons = self.objections(selection);
+        let reasons = self.staleness(selection);
         if !reasons.is_empty() {
             return Err(ApplyError::Stale(reasons));
         }
@@ -108,28 +117,25 @@ impl<'a> Prepared<'a> {
         }
         let open_calls = call::OpenCalls::default();
         let applying = async {
-            let started = Instant::now();
-            let (txn, view) = self.begin(selection, origin).await?;
+            let started = stopwatch::now();
+            let (txn, view) = self.begin(selection, invocation).await?;
             log_phase("lock", started);
             self.runtime.enter_transaction(txn.id());
-            self.runtime.emit(Event {
-                kind: EventKind::Lock,
-                ..Event::note(String::new())
-            });
+            self.runtime.emit(Event::Locked);
             locked();
             self.run(txn, view, selection, file, &open_calls).await
         };
-        let out_of_patience = async {
+        let timed_out = async {
             self.runtime.interrupts.reached(Stage::Abandon).await;
             tokio::time::sleep(LAST_WRITES).await;
         };
         tokio::select! {
             biased;
             result = applying => result,
-            () = out_of_patience => Err(ApplyError::StateSilent {
+            () = timed_out => Err(ApplyError::StateSilent {
                 waited: LAST_WRITES,
                 location: self.state.location(),
-                calls: open_calls.describe(),
+                calls: open_calls.in_doubt(),
             }),
         }
     }
@@ -137,15 +143,15 @@ impl<'a> Prepared<'a> {
     async fn begin(
         &self,
         selection: &Selection,
-        origin: &Origin,
+        invocation: &Invocation,
     ) -> Result<(Transaction, View), ApplyError> {
         self.state
             .make_ready(self.meta.as_ref())
             .await
             .map_err(RunError::from)?;
-        let begun = self.state.begin(&selection.claim, origin).await;
+        let begun = self.state.begin(&selection.claim, invocation).await;
         begun.map_err(|error| match error {
-            StateError::Stale(reasons) => ApplyError::Stale(reasons),
+            StateError::Stale(conflicts) => ApplyError::Stale(Staleness::of_state(conflicts)),
             StateError::Rejected(rejection) => ApplyError::Rejected(rejection),
             error => RunError::from(error).into(),
         })
@@ -159,18 +165,18 @@ impl<'a> Prepared<'a> {
         file: Option<&PlanFile>,
         open_calls: &call::OpenCalls,
     ) -> Result<Report, ApplyError> {
-        let (runtime, plan) = (self.runtime, self.standing.plan);
+        let (runtime, plan) = (self.runtime, self.remainder.plan);
         // Another part may have finished some of the selection before the locks were taken.
-        let mut applied = Standing::new(plan, self.applied(), &view, &self.outputs).applied;
+        let mut applied = Remainder::new(plan, self.applied(), &view, &self.outputs).applied;
         let run = Run::new(runtime, plan, &txn, &view, selection, &applied, open_calls);
-        let started = Instant::now();
+        let started = stopwatch::now();
         let mut ending = run.run().await;
         log_phase("apply", started);
-        let started = Instant::now();
+        let started = stopwatch::now();
         let finished = ending.finished.iter();
         applied
             .changes
-            .extend(finished.map(|addr| (addr.clone(), txn.id().to_owned())));
+            .extend(finished.map(|addr| (addr.clone(), txn.id().clone())));
 
         let mut outputs = self.outputs.clone();
         if !selection.outputs.is_empty() && !ending.lost_lock() {
@@ -189,7 +195,7 @@ impl<'a> Prepared<'a> {
         applied.outputs.extend(stamped.cloned());
         let remaining = self.mark(file, applied).await;
 
-        let (id, state) = (txn.id().to_owned(), txn.state());
+        let (id, state) = (txn.id().clone(), txn.state());
         let phase = match (ending.interrupted, ending.errors.is_empty()) {
             (true, _) => Phase::Interrupted,
             (false, true) => Phase::Applied,
@@ -216,23 +222,19 @@ impl<'a> Prepared<'a> {
         }
     }
 
-    /// Returns how many changes are left. A lost mark does no harm, so failing is only a warning.
+    /// Marks the applied changes in `file`, and returns how many are left. The state's stamps make
+    /// up for a lost mark, so a failure is only a warning.
     async fn mark(&self, file: Option<&PlanFile>, mut applied: Marks) -> Option<usize> {
-        let plan = self.standing.plan;
+        let plan = self.remainder.plan;
         if let Some(file) = file {
             match file.mark(plan, &applied, &*self.runtime.world).await {
                 Ok(Marked::Done(all)) => applied.merge(&all),
                 Ok(Marked::Replaced) => {
-                    self.runtime.emit(Event::warning(format!(
-                        "{} was replaced by another plan while this part was applied, so it was \
-                         not marked; the state records what was applied",
-                        file.name
-                    )));
+                    self.runtime
+                        .emit(Event::PlanFileReplaced(file.name.clone()));
                     return None;
                 }
-                Err(error) => self.runtime.emit(Event::warning(format!(
-                    "{error}; it was not marked, but the state records what was applied"
-                ))),
+                Err(error) => self.runtime.emit(Event::PlanFileNotMarked(error.into())),
             }
         }
         let pending = plan

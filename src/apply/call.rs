@@ -8,23 +8,26 @@ use pravo_providers::{self as providers, Operation, Outcome, Provider, Schema};
 use tokio::time::Instant;
 
 use super::run::{Run, Stop};
-use crate::events::Event;
-use crate::plan::Change;
-use crate::runtime::{RunError, Stage};
-use crate::state::{Edit, Progress, Verb};
+use crate::graph::Addr;
+use crate::plan::{Action, Change};
+use crate::runtime::{Activity, Event, Problem, RunError, Stage};
+use crate::state::{CallInDoubt, Checkpoint, Edit, LogAction, Verb};
 
-/// The calls whose results are not in the state yet, and whether each has been answered.
+/// The calls whose results are not in the state yet, as they must be reported if the
+/// process ends now.
 #[derive(Default)]
-pub(super) struct OpenCalls(RefCell<BTreeMap<String, (Verb, bool)>>);
+pub(super) struct OpenCalls(RefCell<BTreeMap<Addr, CallInDoubt>>);
 
 pub(super) struct Call<'a> {
     pub change: &'a Change,
     pub provider: &'a dyn Provider,
     pub schema: &'a Schema,
     pub operation: Operation<'a>,
-    pub start: Event,
+    pub activity: Activity,
+    /// The id of the existing object, to show beside the activity.
+    pub id: Option<String>,
     /// How far the change is once this call has succeeded.
-    pub progress: Progress,
+    pub checkpoint: Checkpoint,
 }
 
 impl OpenCalls {
@@ -32,31 +35,39 @@ impl OpenCalls {
         self.0.borrow().len()
     }
 
-    pub fn describe(&self) -> Vec<String> {
-        let calls = self.0.borrow();
-        let describe = |(addr, (verb, answered)): (&String, &(Verb, bool))| {
-            if *answered {
-                verb.unrecorded_result(addr)
-            } else {
-                verb.unknown_result(addr)
-            }
-        };
-        calls.iter().map(describe).collect()
+    pub fn in_doubt(&self) -> Vec<CallInDoubt> {
+        self.0.borrow().values().cloned().collect()
     }
 
-    fn set(&self, addr: &str, verb: Verb, answered: bool) {
-        self.0
-            .borrow_mut()
-            .insert(addr.to_owned(), (verb, answered));
+    fn set(&self, call: CallInDoubt) {
+        self.0.borrow_mut().insert(call.addr.clone(), call);
+    }
+}
+
+/// What a call left behind.
+#[derive(Clone, Copy)]
+pub(super) enum Returned<'a> {
+    /// It succeeded. A destruction leaves no object.
+    Done(Option<&'a providers::Object>),
+    /// It failed part-way, and left this object.
+    Partly(&'a providers::Object),
+}
+
+impl<'a> Returned<'a> {
+    pub fn object(self) -> Option<&'a providers::Object> {
+        match self {
+            Self::Done(object) => object,
+            Self::Partly(object) => Some(object),
+        }
     }
 }
 
 impl Run<'_> {
-    /// Whether this plan has got as far as `progress` with the node, in this apply or an earlier one.
-    pub fn has_reached(&self, change: &Change, progress: Progress) -> bool {
+    /// Whether this plan has reached `checkpoint` on the node, in this apply or in an earlier one.
+    pub fn has_reached(&self, change: &Change, checkpoint: Checkpoint) -> bool {
         let node = self.txn.node(&change.addr);
         let stamp = node.as_ref().and_then(|node| node.stamp_of(&self.plan.id));
-        stamp.is_some_and(|stamp| stamp.progress >= progress)
+        stamp.is_some_and(|stamp| stamp.checkpoint >= checkpoint)
     }
 
     pub fn elapsed(&self, change: &Change) -> Duration {
@@ -64,11 +75,11 @@ impl Run<'_> {
         started.map(|started| started.elapsed()).unwrap_or_default()
     }
 
-    /// `edit` turns what the call left, and whether it failed, into the write of the node.
+    /// Writes the intent, makes the call, and records the result as `edit` turns it into a write.
     pub async fn call(
         &self,
         call: Call<'_>,
-        edit: impl FnOnce(Option<&providers::Object>, bool) -> Result<Edit, RunError>,
+        edit: impl FnOnce(Returned<'_>) -> Result<Edit, RunError>,
     ) -> Result<(), Stop> {
         let addr = &call.change.addr;
         let verb = match call.operation {
@@ -90,8 +101,12 @@ impl Run<'_> {
             .borrow_mut()
             .entry(addr.clone())
             .or_insert_with(Instant::now);
-        self.open_calls.set(addr, verb, false);
-        self.runtime.emit(call.start);
+        self.open_calls.set(CallInDoubt::unknown(addr, verb));
+        self.runtime.emit(Event::Started {
+            addr: addr.clone(),
+            activity: call.activity,
+            id: call.id,
+        });
         let answer = providers::apply_change(call.provider, call.schema, call.operation);
         let answer = self.runtime.interrupts.unless(Stage::Abandon, answer).await;
 
@@ -99,18 +114,21 @@ impl Run<'_> {
             addr: addr.clone(),
             error: Box::new(error),
         };
-        let record = async |object: Option<providers::Object>, error: Option<RunError>| {
-            let edit = match edit(object.as_ref(), error.is_some()) {
+        let record = async |returned: Returned<'_>, error: Option<RunError>| {
+            let edit = match edit(returned) {
                 Ok(edit) => edit,
                 Err(cause) => return Err(self.give_up(addr, verb, cause).await),
             };
-            self.open_calls.set(addr, verb, true);
-            let progress = error.is_none().then_some(call.progress);
-            let action = call.change.action.name();
-            let written = self.txn.record(addr, &intent, action, edit, progress).await;
+            self.open_calls.set(CallInDoubt::unrecorded(addr, verb));
+            let checkpoint = error.is_none().then_some(call.checkpoint);
+            let action = logged(call.change.action());
+            let written = self
+                .txn
+                .record(addr, &intent, action, edit, checkpoint)
+                .await;
             let unrecorded = written.err().map(|cause| RunError::InDoubt {
                 cause: Box::new(cause.into()),
-                consequence: verb.unrecorded_result(addr),
+                consequence: CallInDoubt::unrecorded(addr, verb),
             });
             all_of([error, unrecorded])
         };
@@ -119,12 +137,14 @@ impl Run<'_> {
             reply.value
         });
         let result = match outcome {
-            Some(Outcome::Done(object)) if call.progress == Progress::Complete => {
-                self.slots.finish(record(object, None)).await
+            Some(Outcome::Done(object)) if call.checkpoint == Checkpoint::Complete => {
+                self.slots
+                    .finish(record(Returned::Done(object.as_ref()), None))
+                    .await
             }
-            Some(Outcome::Done(object)) => record(object, None).await,
+            Some(Outcome::Done(object)) => record(Returned::Done(object.as_ref()), None).await,
             Some(Outcome::Failed { object, error }) => {
-                record(Some(object), Some(failed(error))).await
+                record(Returned::Partly(&object), Some(failed(error))).await
             }
             Some(Outcome::Refused(error)) => {
                 let withdrawn = self.txn.withdraw(addr).await;
@@ -132,7 +152,7 @@ impl Run<'_> {
             }
             Some(Outcome::Unknown(error)) => Err(self.give_up(addr, verb, failed(error)).await),
             None => {
-                let cause = RunError::node(addr, "exiting without waiting for the provider");
+                let cause = RunError::node(addr, Problem::ProviderAbandoned);
                 Err(self.give_up(addr, verb, cause).await)
             }
         };
@@ -141,15 +161,26 @@ impl Run<'_> {
     }
 
     /// Marks the node as one whose call has an unknown result.
-    async fn give_up(&self, addr: &str, verb: Verb, cause: RunError) -> RunError {
+    async fn give_up(&self, addr: &Addr, verb: Verb, cause: RunError) -> RunError {
         let unknown = RunError::InDoubt {
             cause: Box::new(cause),
-            consequence: verb.unknown_result(addr),
+            consequence: CallInDoubt::unknown(addr, verb),
         };
         match self.txn.unsettle(addr).await {
             Ok(()) => unknown,
             Err(error) => RunError::Several(vec![unknown, error.into()]),
         }
+    }
+}
+
+fn logged(action: Action) -> LogAction {
+    match action {
+        Action::NoOp => LogAction::NoOp,
+        Action::Create => LogAction::Create,
+        Action::Read => LogAction::Read,
+        Action::Update => LogAction::Update,
+        Action::Replace => LogAction::Replace,
+        Action::Delete => LogAction::Delete,
     }
 }
 

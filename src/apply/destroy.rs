@@ -3,37 +3,40 @@
 use pravo_providers::{self as providers, Family, Operation};
 
 use super::call::Call;
+use super::make::OldObject;
 use super::run::{Run, Stop};
-use crate::events::{Event, EventKind, EventPhase};
+use crate::graph::Addr;
 use crate::plan::{Action, Change};
-use crate::runtime::{AtNode, RunError, Target, visible_id};
-use crate::state::{Edit, Mode, Progress, Record};
+use crate::runtime::{Activity, AtNode, Completion, Problem, RunError, Target, visible_id};
+use crate::state::{Checkpoint, Edit, LogAction, Mode, Record};
 
 impl Run<'_> {
     pub async fn destroy(&self, change: &Change) -> Result<(), Stop> {
-        if self.has_reached(change, Progress::Destroyed) {
+        if self.has_reached(change, Checkpoint::Destroyed) {
             return Ok(());
         }
         let exists = |record: &&Record| record.mode == Mode::Managed && !record.gone;
-        let Some(record) = change.prior.as_ref().filter(exists) else {
-            self.rewrite(change, "delete", Edit::Remove).await?;
+        let Some(record) = change.prior().filter(exists) else {
+            self.rewrite(change, LogAction::Delete, Edit::Remove)
+                .await?;
             if change.destroys() {
                 self.count(|tally| tally.destroyed += 1);
-                self.announce(change, EventKind::Destroy, "Already gone; record removed");
+                self.announce(change, Completion::AlreadyGone);
             }
             return Ok(());
         };
-        let replacing = change.action == Action::Replace;
+        let replacing = change.action() == Action::Replace;
         let inputs_known = || {
             self.plan
                 .edges(&change.addr)
                 .all(|i| self.valued.borrow().contains(i))
         };
         if replacing && inputs_known() {
-            // Whatever would stop the creation should stop the destruction too.
+            // The replacement is planned again first, so that an error in it leaves the old object
+            // alone.
             let evaluated = self.evaluate(change)?;
             if self
-                .cancellable(self.replan(&evaluated, true))
+                .cancellable(self.replan(&evaluated, OldObject::Exists))
                 .await?
                 .keeps_object()
             {
@@ -41,44 +44,40 @@ impl Run<'_> {
             }
         }
         self.adopt_import(change).await?;
-        let progress = if replacing {
-            Progress::Destroyed
+        let checkpoint = if replacing {
+            Checkpoint::Destroyed
         } else {
-            self.last_progress(change)
+            self.last_checkpoint(change)
         };
         let edit = |left: Option<Record>| left.map_or(Edit::Remove, Edit::Put);
-        self.destroy_object(change, record, "Destroying...", progress, edit)
+        self.destroy_object(change, record, Activity::Destroying, checkpoint, edit)
             .await?;
         if !replacing {
-            self.announce(change, EventKind::Destroy, "Destruction complete");
+            self.announce(change, Completion::Destroyed);
         }
         Ok(())
     }
 
-    pub async fn sweep(&self, change: &Change) -> Result<(), Stop> {
+    pub async fn destroy_deposed(&self, change: &Change) -> Result<(), Stop> {
         let node = self.txn.node(&change.addr);
         let deposed = node.as_ref().map_or(&[][..], |node| &node.deposed);
         for (index, old) in deposed.iter().enumerate() {
             let last = index + 1 == deposed.len();
-            let progress = if last {
-                Progress::Complete
+            let checkpoint = if last {
+                Checkpoint::Complete
             } else {
-                Progress::Made
+                Checkpoint::Made
             };
             let key = old.key.clone();
-            let text = "Destroying previous instance...";
+            let activity = Activity::DestroyingDeposed;
             let edit = |left| Edit::Deposed { key, left };
-            self.destroy_object(change, &old.record, text, progress, edit)
+            self.destroy_object(change, &old.record, activity, checkpoint, edit)
                 .await?;
         }
         if deposed.len() > change.deposed.len() {
-            self.announce(change, EventKind::Replace, "Replacement complete");
+            self.announce(change, Completion::Replaced);
         } else if !deposed.is_empty() {
-            self.announce(
-                change,
-                EventKind::Destroy,
-                "Destruction of previous instance complete",
-            );
+            self.announce(change, Completion::DestroyedDeposed);
         }
         Ok(())
     }
@@ -88,8 +87,8 @@ impl Run<'_> {
         &self,
         change: &Change,
         record: &Record,
-        text: &str,
-        progress: Progress,
+        activity: Activity,
+        checkpoint: Checkpoint,
         edit: impl FnOnce(Option<Record>) -> Edit,
     ) -> Result<(), Stop> {
         let (runtime, addr) = (self.runtime, &change.addr);
@@ -108,25 +107,27 @@ impl Run<'_> {
             Ok((provider, schema, planned.value))
         };
         let (provider, schema, prior) = self.cancellable(preparing).await?;
-        let start = Event::progress(EventKind::Destroy, EventPhase::Start, addr, text);
+
         let call = Call {
             change,
             provider: &*provider,
             schema: &schema,
             operation: Operation::Delete { prior: &prior },
-            start: start.with_id(visible_id(&record.object, &record.sensitive)),
-            progress,
+            activity,
+            id: visible_id(&record.object, &record.sensitive),
+            checkpoint,
         };
-        self.call(call, |left, _| {
-            let left = left
+        self.call(call, |returned| {
+            let left = returned
+                .object()
                 .map(|object| runtime.store_object(addr, &schema, object))
                 .transpose()?;
             Ok(edit(left.map(|object| Record {
                 object,
-                config_hash: String::new(),
+                config_hash: None,
                 refreshed_at: None,
                 updated_at: runtime.world.now(),
-                txn: self.txn.id().to_owned(),
+                txn: Some(self.txn.id().clone()),
                 ..record.clone()
             })))
         })
@@ -135,7 +136,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    async fn former_target(&self, addr: &str, record: &Record) -> Result<Target, RunError> {
+    async fn former_target(&self, addr: &Addr, record: &Record) -> Result<Target, RunError> {
         let instance = self.runtime.instance_for(addr, record).await?;
         let former = self.former_targets.borrow().get(&instance.addr).cloned();
         let target = match former.filter(|target| target.instance.source == instance.source) {
@@ -145,10 +146,7 @@ impl Run<'_> {
         if target.is_known() {
             return Ok(target);
         }
-        let problem = format!(
-            "the configuration of its provider {} is not known",
-            instance.addr
-        );
+        let problem = Problem::ProviderConfigUnknown(instance.addr.clone());
         Err(RunError::node(addr, problem))
     }
 }

@@ -1,15 +1,18 @@
+//! Why an apply did not succeed.
+
 use std::fmt;
 use std::time::Duration;
 
-use crate::plan::SelectionError;
+use crate::graph::{Addr, join};
+use crate::plan::{SelectionError, Staleness};
 use crate::runtime::RunError;
-use crate::state::Rejection;
+use crate::state::{CallInDoubt, Rejection};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApplyError {
-    /// Nothing was changed. Holds the reasons.
-    #[error("{}", .0.join("; "))]
-    Stale(Vec<String>),
+    /// Nothing was changed.
+    #[error("the plan is stale")]
+    Stale(Vec<Staleness>),
 
     #[error("apply rejected: {0}\nSee \"pravo state locks\", or wait with --lock-timeout 10m.")]
     Rejected(Rejection),
@@ -32,7 +35,7 @@ pub enum ApplyError {
     StateSilent {
         waited: Duration,
         location: String,
-        calls: Vec<String>,
+        calls: Vec<CallInDoubt>,
     },
 }
 
@@ -42,7 +45,7 @@ pub struct Failure {
     pub errors: RunError,
     pub interrupted: bool,
     pub succeeded: usize,
-    pub failed: Vec<String>,
+    pub failed: Vec<Addr>,
     pub not_started: usize,
     pub total: usize,
 }
@@ -67,7 +70,7 @@ impl fmt::Display for Failure {
             writeln!(formatter, "{}", self.errors)?;
         }
         if !self.failed.is_empty() {
-            write!(formatter, "\nFailed: {}", self.failed.join(", "))?;
+            write!(formatter, "\nFailed: {}", join(&self.failed, ", "))?;
         }
         let (failed, skipped) = (self.failed.len(), total - succeeded - self.failed.len());
         write!(

@@ -4,16 +4,18 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use pravo_providers::{
-    self as providers, Family, Operation, PlannedChange, Provider, Schema, Value,
+    self as providers, Family, Operation, PlanOptions, PlannedChange, Provider, Schema, Value,
 };
 
-use super::call::Call;
+use super::call::{Call, Returned};
 use super::run::{Run, Stop};
-use crate::events::{Event, EventKind, EventPhase};
-use crate::plan::{Action, Change};
-use crate::runtime::{AtNode, Known, RunError, Target, parse_paths, path_names, visible_id};
-use crate::spec::{Config, Node};
-use crate::state::{Edit, Object, Progress, Record};
+use crate::graph::{Addr, Config, Node};
+use crate::plan::{Action, Change, DataWork, ResourceWork, Work, plan_options};
+use crate::runtime::{
+    Activity, AtNode, Completion, Divergence, Event, Known, Problem, RunError, Target, parse_paths,
+    path_names, visible_id,
+};
+use crate::state::{Checkpoint, Edit, LogAction, Record, RecordedObject};
 
 /// A declared node, evaluated now that all it reads is known.
 pub(super) struct Evaluated<'a> {
@@ -33,6 +35,13 @@ pub(super) struct Replanned {
     planned: PlannedChange,
 }
 
+/// Whether the object that a change was planned from is still there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum OldObject {
+    Exists,
+    Destroyed,
+}
+
 impl Replanned {
     /// With its inputs known, the object turns out to be right as it is.
     pub fn keeps_object(&self) -> bool {
@@ -43,24 +52,30 @@ impl Replanned {
 impl Run<'_> {
     pub async fn make(&self, change: &Change) -> Result<(), Stop> {
         let addr = &change.addr;
-        if change.only_settles() {
-            return Ok(self.rewrite(change, "settle", Edit::Remove).await?);
+        if matches!(change.work, Work::Settle) {
+            return Ok(self
+                .rewrite(change, LogAction::Settle, Edit::Remove)
+                .await?);
         }
         let evaluated = self.evaluate(change)?;
-        if !self.has_reached(change, Progress::Made) {
-            match (change.action, &change.answer, &change.prior) {
-                (_, Some(answer), _) => {
-                    let record = self.new_record(&evaluated, answer.clone(), &change.sensitive);
-                    self.rewrite(change, "read", Edit::Put(record)).await?;
+        if !self.has_reached(change, Checkpoint::Made) {
+            match &change.work {
+                Work::Data(_, DataWork::Store { answer, .. } | DataWork::Keep { answer, .. }) => {
+                    let record =
+                        self.new_record(&evaluated, answer.object().clone(), &change.sensitive);
+                    self.rewrite(change, LogAction::Read, Edit::Put(record))
+                        .await?;
                 }
-                (Action::Read, None, _) => self.read(&evaluated).await?,
-                (Action::NoOp, _, Some(prior)) => self.keep(&evaluated, prior).await?,
+                Work::Data(..) => self.read(&evaluated).await?,
+                Work::Resource(_, ResourceWork::Keep { prior, .. }) => {
+                    self.keep(&evaluated, &prior.record).await?
+                }
                 _ => self.create_or_update(&evaluated).await?,
             }
         }
         let node = self.txn.node(addr);
         if let Some(record) = node.as_ref().and_then(|node| node.record.as_ref()) {
-            Known::from(record).supply_to(&self.runtime.spec, &evaluated.node, &evaluated.config);
+            Known::from(record).supply_to(&*self.runtime.spec, &evaluated.node, &evaluated.config);
         }
         Ok(())
     }
@@ -69,21 +84,12 @@ impl Run<'_> {
         let addr = &change.addr;
         let node = self.declared(addr)?;
         let config = self.runtime.spec.config(&node)?;
-        let Some(hash) = config.hash(&node.type_name) else {
-            let paths = path_names(&config.value.unknown_paths()).join(", ");
-            return Err(RunError::node(
-                addr,
-                format!("the value of {paths} is still unknown"),
-            ));
+        let Some(hash) = config.hash(&node) else {
+            let paths = path_names(&config.value.unknown_paths());
+            return Err(RunError::node(addr, Problem::StillUnknown(paths)));
         };
-        if change
-            .config_hash
-            .as_ref()
-            .is_some_and(|planned| *planned != hash)
-        {
-            let reason = "its configuration evaluates differently: an environment variable, \
-                          a remote output or a function's result changed";
-            return Err(diverged(addr, vec![reason.to_owned()]));
+        if change.config_hash().is_some_and(|planned| planned != hash) {
+            return Err(diverged(addr, vec![Divergence::Configuration]));
         }
         Ok(Evaluated {
             target: self.runtime.target(&node)?,
@@ -94,11 +100,11 @@ impl Run<'_> {
         })
     }
 
-    /// Asks the provider again. `old_object` says that the planned-from object is still there.
+    /// Asks the provider again. Fails if it now plans anything but what was reviewed.
     pub async fn replan(
         &self,
         evaluated: &Evaluated<'_>,
-        old_object: bool,
+        old_object: OldObject,
     ) -> Result<Replanned, RunError> {
         let Evaluated {
             change,
@@ -108,15 +114,15 @@ impl Run<'_> {
         } = evaluated;
         let (runtime, addr) = (self.runtime, &change.addr);
         let schema = runtime
-            .schema(addr, target, Family::Resource, &node.type_name)
+            .schema(addr, target, Family::Resource, node.type_name())
             .await?;
         let config = runtime.conform(addr, &schema, &evaluated.config)?;
         let provider = runtime.connect(target).await?;
         let mut prior = None;
-        if let Some(record) = change.prior.as_ref()
-            && old_object
+        if let Some(record) = change.prior()
+            && old_object == OldObject::Exists
             && !record.gone
-            && record.type_name == node.type_name
+            && record.type_name == node.type_name()
         {
             prior = Some(
                 runtime
@@ -124,15 +130,19 @@ impl Run<'_> {
                     .await?,
             );
         }
-        let mut options = change.plan_options(node)?;
+        let mut options = PlanOptions {
+            force_replace: change.is_forced(),
+            ..plan_options(node, change.prior())?
+        };
         let plan = async |options: &_| {
             let planned =
                 providers::plan_change(&*provider, &schema, prior.as_ref(), &config, options);
             planned.await.at(addr)
         };
         let mut planned = plan(&options).await?;
-        // What forced the replacement was unknown, and turned out not to. It was reviewed all the same.
-        let guessed = change.action == Action::Replace && change.config_hash.is_none();
+        // The plan replaced it because of a value that was unknown, and the known value allows an
+        // update. The replacement is what was reviewed, so it is made anyway.
+        let guessed = change.action() == Action::Replace && change.config_hash().is_none();
         if guessed && planned.action == providers::Action::Update {
             options.force_replace = true;
             planned = plan(&options).await?;
@@ -140,20 +150,25 @@ impl Run<'_> {
 
         let action = Action::from(planned.action);
         let expected = if prior.is_some() {
-            change.action
+            change.action()
         } else {
             Action::Create
         };
         if action != expected && action != Action::NoOp {
-            let (then, now) = (change.action.name(), action.name());
-            let reason = format!("the plan has {then}, and the provider now plans {now}");
+            let reason = Divergence::Action {
+                planned: change.action(),
+                now: action,
+            };
             return Err(diverged(addr, vec![reason]));
         }
-        let reviewed = change.after.as_ref().unwrap_or(&Value::Unknown);
+        let reviewed = change.after().unwrap_or(&Value::Unknown);
         let differing = providers::incompatibilities(&schema, reviewed, &planned.planned.value);
         if !differing.is_empty() {
-            let reason = |path| format!("the provider now plans another value for {addr}.{path}");
-            return Err(diverged(addr, differing.iter().map(reason).collect()));
+            let reason = |path| Divergence::Value {
+                addr: addr.clone(),
+                path,
+            };
+            return Err(diverged(addr, differing.into_iter().map(reason).collect()));
         }
         Ok(Replanned {
             provider,
@@ -167,38 +182,39 @@ impl Run<'_> {
     async fn create_or_update(&self, evaluated: &Evaluated<'_>) -> Result<(), Stop> {
         let change = evaluated.change;
         let addr = &change.addr;
-        let replacing = change.action == Action::Replace;
-        let deposing = replacing && change.create_before_destroy;
-        let replanned = self
-            .cancellable(self.replan(evaluated, !replacing || deposing))
-            .await?;
-        if let Some(prior) = change.prior.as_ref().filter(|_| replanned.keeps_object()) {
+        let replacing = change.action() == Action::Replace;
+        let deposing = change.deposes();
+        let old_object = if replacing && !deposing {
+            OldObject::Destroyed
+        } else {
+            OldObject::Exists
+        };
+        let replanned = self.cancellable(self.replan(evaluated, old_object)).await?;
+        if let Some(prior) = change.prior().filter(|_| replanned.keeps_object()) {
             return Ok(self.keep(evaluated, prior).await?);
         }
         self.adopt_import(change).await?;
 
         let (planned, config) = (&replanned.planned.planned, &replanned.config);
-        let start = |kind, text| Event::progress(kind, EventPhase::Start, addr, text);
-        let (operation, start) = match (&replanned.prior, &change.prior) {
-            (Some(prior), Some(record)) if !replacing => (
+        let (operation, activity, id) = match (&replanned.prior, change.prior()) {
+            _ if replacing => (
+                Operation::Create { planned, config },
+                Activity::CreatingReplacement,
+                None,
+            ),
+            (Some(prior), Some(record)) => (
                 Operation::Update {
                     prior,
                     planned,
                     config,
                 },
-                start(EventKind::Update, "Modifying...")
-                    .with_id(visible_id(&record.object, &record.sensitive)),
+                Activity::Modifying,
+                visible_id(&record.object, &record.sensitive),
             ),
             _ => (
                 Operation::Create { planned, config },
-                start(
-                    EventKind::Create,
-                    if replacing {
-                        "Creating replacement..."
-                    } else {
-                        "Creating..."
-                    },
-                ),
+                Activity::Creating,
+                None,
             ),
         };
         let creating = matches!(operation, Operation::Create { .. });
@@ -207,28 +223,33 @@ impl Run<'_> {
             provider: &*replanned.provider,
             schema: &replanned.schema,
             operation,
-            start,
-            progress: if deposing {
-                Progress::Made
+            activity,
+            id,
+            checkpoint: if deposing {
+                Checkpoint::Made
             } else {
-                self.last_progress(change)
+                self.last_checkpoint(change)
             },
         };
-        self.call(call, |object, failed| {
-            let object =
-                object.ok_or_else(|| RunError::node(addr, "the provider returned no object"))?;
+        self.call(call, |returned| {
+            let object = returned
+                .object()
+                .ok_or_else(|| RunError::node(addr, Problem::NoObjectReturned))?;
             let (runtime, schema) = (self.runtime, &replanned.schema);
             let sensitive = runtime.sensitive_paths(schema, &evaluated.config, &object.value);
             let stored = runtime.store_object(addr, schema, object)?;
             let mut record = self.new_record(evaluated, stored, &sensitive);
-            if failed {
+            if let Returned::Partly(_) = returned {
                 record.tainted = creating;
-                record.config_hash.clear();
+                record.config_hash = None;
                 record.refreshed_at = None;
-                // It may still stand on what it stood on before.
-                record
-                    .dependencies
-                    .extend(change.prior.iter().flat_map(|old| old.dependencies.clone()));
+                // The object may still use what it depended on before.
+                record.dependencies.extend(
+                    change
+                        .prior()
+                        .iter()
+                        .flat_map(|old| old.dependencies.clone()),
+                );
                 record.dependencies.sort();
                 record.dependencies.dedup();
             }
@@ -249,9 +270,9 @@ impl Run<'_> {
         });
         match (replacing, creating) {
             (true, _) if deposing => {}
-            (true, _) => self.announce(change, EventKind::Replace, "Replacement complete"),
-            (false, true) => self.announce(change, EventKind::Create, "Creation complete"),
-            (false, false) => self.announce(change, EventKind::Update, "Modifications complete"),
+            (true, _) => self.announce(change, Completion::Replaced),
+            (false, true) => self.announce(change, Completion::Created),
+            (false, false) => self.announce(change, Completion::Modified),
         }
         Ok(())
     }
@@ -268,7 +289,9 @@ impl Run<'_> {
             .cancellable(self.runtime.read_data(node, config, target))
             .await?;
         let record = self.new_record(evaluated, answer, &sensitive);
-        Ok(self.rewrite(change, "read", Edit::Put(record)).await?)
+        Ok(self
+            .rewrite(change, LogAction::Read, Edit::Put(record))
+            .await?)
     }
 
     /// Records the object that is there under the node's present configuration.
@@ -282,52 +305,44 @@ impl Run<'_> {
             applied_at: prior.applied_at,
             ..self.new_record(evaluated, prior.object.clone(), &path_names(&sensitive))
         };
-        let action = if change.import.is_some() {
-            "import"
+        let action = if change.import().is_some() {
+            LogAction::Import
         } else {
-            "record"
+            LogAction::Record
         };
         self.rewrite(change, action, Edit::Put(record)).await?;
-        if change.import.is_some() {
-            self.announce(change, EventKind::Read, "Import complete");
-        } else if change.action != Action::NoOp {
-            let text = "No change is needed now that its inputs are known";
-            self.runtime.emit(Event::progress(
-                EventKind::Update,
-                EventPhase::Skip,
-                &change.addr,
-                text,
-            ));
+        if change.import().is_some() {
+            self.announce(change, Completion::Imported);
+        } else if change.action() != Action::NoOp {
+            self.runtime.emit(Event::Unneeded(change.addr.clone()));
         }
         Ok(())
     }
 
     pub async fn move_record(&self, change: &Change) -> Result<(), Stop> {
         let to = &change.addr;
-        if let Some(from) = &change.moved_from
-            && !self.has_reached(change, Progress::Placed)
+        if let Some(from) = change.moved_from()
+            && !self.has_reached(change, Checkpoint::Placed)
         {
-            self.txn.move_node(from, to, Progress::Placed).await?;
-            let text = format!("moved to {to}");
-            self.runtime.emit(Event::progress(
-                EventKind::Note,
-                EventPhase::Done,
-                from,
-                &text,
-            ));
+            self.txn.move_node(from, to, Checkpoint::Placed).await?;
+            self.runtime.emit(Event::Moved {
+                from: from.clone(),
+                to: to.clone(),
+            });
         }
-        // Left with its old type, the record would be replaced by the plan after a failure.
+        // The record takes its new type at once. If the apply failed before that, the next plan
+        // would replace the object.
         let placed = self.txn.node(to).and_then(|node| node.record.clone());
-        if let (Some(placed), Some(converted)) = (placed, &change.prior)
+        if let (Some(placed), Some(converted)) = (placed, change.prior())
             && placed.type_name != converted.type_name
-            && !self.has_reached(change, Progress::Destroyed)
+            && !self.has_reached(change, Checkpoint::Destroyed)
         {
             let edit = Edit::Put(Record {
-                txn: self.txn.id().to_owned(),
+                txn: Some(self.txn.id().clone()),
                 ..converted.clone()
             });
             self.txn
-                .rewrite(to, "move", &edit, Progress::Placed)
+                .rewrite(to, LogAction::Move, &edit, Checkpoint::Placed)
                 .await?;
         }
         Ok(())
@@ -335,42 +350,47 @@ impl Run<'_> {
 
     /// An imported object gets its record before it is changed, so that a failure cannot lose it.
     pub async fn adopt_import(&self, change: &Change) -> Result<(), RunError> {
-        let (Some(_), Some(found)) = (&change.import, &change.prior) else {
+        let (Some(_), Some(found)) = (change.import(), change.prior()) else {
             return Ok(());
         };
-        if !self.has_reached(change, Progress::Placed) {
+        if !self.has_reached(change, Checkpoint::Placed) {
             let edit = Edit::Put(Record {
-                txn: self.txn.id().to_owned(),
+                txn: Some(self.txn.id().clone()),
                 ..found.clone()
             });
             self.txn
-                .rewrite(&change.addr, "import", &edit, Progress::Placed)
+                .rewrite(&change.addr, LogAction::Import, &edit, Checkpoint::Placed)
                 .await?;
         }
         Ok(())
     }
 
-    pub async fn rewrite(&self, change: &Change, action: &str, edit: Edit) -> Result<(), RunError> {
-        let progress = self.last_progress(change);
+    pub async fn rewrite(
+        &self,
+        change: &Change,
+        action: LogAction,
+        edit: Edit,
+    ) -> Result<(), RunError> {
+        let checkpoint = self.last_checkpoint(change);
         Ok(self
             .txn
-            .rewrite(&change.addr, action, &edit, progress)
+            .rewrite(&change.addr, action, &edit, checkpoint)
             .await?)
     }
 
-    /// The progress of a change whose own object is dealt with.
-    pub fn last_progress(&self, change: &Change) -> Progress {
+    /// The checkpoint of a change whose own object is dealt with.
+    pub fn last_checkpoint(&self, change: &Change) -> Checkpoint {
         if change.deposed.is_empty() {
-            Progress::Complete
+            Checkpoint::Complete
         } else {
-            Progress::Made
+            Checkpoint::Made
         }
     }
 
     fn new_record(
         &self,
         evaluated: &Evaluated<'_>,
-        object: Object,
+        object: RecordedObject,
         sensitive: &[String],
     ) -> Record {
         let Evaluated {
@@ -380,12 +400,12 @@ impl Run<'_> {
             target,
             ..
         } = evaluated;
-        let record = self
-            .runtime
-            .record(node, target, object, sensitive.to_vec(), hash.clone());
+        let record =
+            self.runtime
+                .record(node, target, object, sensitive.to_vec(), Some(hash.clone()));
         Record {
             dependencies: change.dependencies.clone(),
-            unrecognised: (change.prior.as_ref())
+            unrecognised: (change.prior())
                 .map(|old| old.unrecognised.clone())
                 .unwrap_or_default(),
             ..record
@@ -393,19 +413,22 @@ impl Run<'_> {
     }
 
     /// Says that a change is done, with the id that the node has now.
-    pub fn announce(&self, change: &Change, kind: EventKind, text: &str) {
+    pub fn announce(&self, change: &Change, completion: Completion) {
         let node = self.txn.node(&change.addr);
         let record = node.as_ref().and_then(|node| node.record.as_ref());
         let id = record.and_then(|record| visible_id(&record.object, &record.sensitive));
-        let done = Event::progress(kind, EventPhase::Done, &change.addr, text);
-        self.runtime
-            .emit(done.after(self.elapsed(change)).with_id(id));
+        self.runtime.emit(Event::Finished {
+            addr: change.addr.clone(),
+            completion,
+            elapsed: self.elapsed(change),
+            id,
+        });
     }
 }
 
-fn diverged(addr: &str, reasons: Vec<String>) -> RunError {
+fn diverged(addr: &Addr, reasons: Vec<Divergence>) -> RunError {
     RunError::Diverged {
-        addr: addr.to_owned(),
+        addr: addr.clone(),
         reasons,
     }
 }

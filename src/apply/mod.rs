@@ -6,29 +6,30 @@ mod destroy;
 mod error;
 mod make;
 mod outputs;
-mod patience;
 mod run;
 mod slots;
 mod tasks;
+#[cfg(test)]
+mod tests;
+mod waiting;
 
 use std::num::NonZeroUsize;
 
-use pravo_providers::Source;
-
 pub use self::attempt::Prepared;
 pub use self::error::{ApplyError, Failure};
-pub use self::patience::Patience;
 pub use self::run::Tally;
-use crate::events::Event;
-use crate::plan::{Plan, PlanFile, Selection, Split};
-use crate::runtime::{RunError, Runtime};
-use crate::state::{Origin, Outputs};
+pub use self::waiting::LockTimeout;
+use self::waiting::Wait;
+use crate::graph::Addr;
+use crate::plan::{PlanFile, Selection, Split};
+use crate::runtime::{Event, Runtime};
+use crate::state::{Invocation, Outputs, TxnId};
 
 /// Which of a plan's changes to apply.
 #[derive(Clone, Debug)]
 pub enum Portion {
     All,
-    Only(Vec<String>),
+    Only(Vec<Addr>),
     /// Counted from zero.
     Part {
         index: usize,
@@ -37,41 +38,28 @@ pub enum Portion {
 }
 
 pub struct Applier<'a> {
-    pub origin: &'a Origin,
+    pub invocation: &'a Invocation,
     /// Where the marks go.
     pub file: Option<&'a PlanFile>,
-    pub patience: &'a Patience,
+    pub lock_timeout: &'a LockTimeout,
 }
 
 #[derive(Debug, Default)]
 pub struct Report {
     /// The last transaction. `None` if there was nothing to write.
-    pub txn: Option<String>,
+    pub txn: Option<TxnId>,
     pub tally: Tally,
     /// The changes left for other parts. `None` if the plan's file has been replaced.
     pub remaining: Option<usize>,
     pub outputs: Outputs,
 }
 
-/// Why the root is not the one that `plan` was made from. Needs no state.
-pub fn root_objections(runtime: &Runtime, plan: &Plan) -> Result<Vec<String>, RunError> {
-    if runtime.spec.fingerprint() != plan.fingerprint {
-        return Ok(vec![
-            "the configuration changed since the plan was made".to_owned(),
-        ]);
-    }
-    let mut reasons = Vec::new();
-    for (source, then) in &plan.providers {
-        let source: Source = source
-            .parse()
-            .map_err(|error| RunError::node(source, error))?;
-        let (name, now) = (source.short(), runtime.host.provider_version(&source)?);
-        reasons.extend(
-            (now != *then)
-                .then(|| format!("the version of the provider {name} changed ({then} -> {now})")),
-        );
-    }
-    Ok(reasons)
+/// The transactions of one part, in order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum PartStage {
+    SharedBefore,
+    Own,
+    SharedAfter,
 }
 
 impl Applier<'_> {
@@ -98,22 +86,26 @@ impl Applier<'_> {
         index: usize,
         count: NonZeroUsize,
     ) -> Result<Report, ApplyError> {
-        let split = Split::new(prepared.standing.plan, count);
+        let split = Split::new(prepared.remainder.plan, count);
         let portion = Portion::Part { index, count };
         let mut total = Report::default();
-        for stage in 0..3 {
+        for stage in [
+            PartStage::SharedBefore,
+            PartStage::Own,
+            PartStage::SharedAfter,
+        ] {
             let select = |prepared: &Prepared<'_>| {
-                let standing = &prepared.standing;
+                let remainder = &prepared.remainder;
                 let wanted = match stage {
-                    0 => split.needed_by(index),
-                    1 => split.parts[index].clone(),
-                    _ => split.unblocked(|addr| standing.is_pending(addr)),
+                    PartStage::SharedBefore => split.needed_by(index),
+                    PartStage::Own => split.parts[index].clone(),
+                    PartStage::SharedAfter => split.unblocked(|addr| remainder.is_pending(addr)),
                 };
-                Ok(standing.selection(|addr| wanted.contains(addr)))
+                Ok(remainder.selection(|addr| wanted.contains(addr)))
             };
             let report;
             (report, prepared) = self.apply_stage(prepared, &portion, select).await?;
-            if report.txn.is_some() && stage < 2 {
+            if report.txn.is_some() && stage != PartStage::SharedAfter {
                 prepared = prepared.again().await?;
             }
             total = Report {
@@ -136,17 +128,21 @@ impl Applier<'_> {
             let selection = select(&prepared)?;
             let announce = || self.announce(prepared.runtime, portion, &selection);
             let rejection = match prepared
-                .apply(&selection, self.origin, self.file, announce)
+                .apply(&selection, self.invocation, self.file, announce)
                 .await
             {
                 Err(ApplyError::Rejected(rejection)) => rejection,
                 outcome => return Ok((outcome?, prepared)),
             };
             let is_part = matches!(portion, Portion::Part { .. });
-            let fellow = is_part && rejection.may_be_by(&prepared.standing.plan.id);
+            let wait = if is_part && rejection.may_be_by(&prepared.remainder.plan.id) {
+                Wait::Indefinitely
+            } else {
+                Wait::WithinTimeout
+            };
             if !self
-                .patience
-                .outwait(prepared.runtime, prepared.state, &rejection, fellow)
+                .lock_timeout
+                .wait(prepared.runtime, prepared.state, &rejection, wait)
                 .await?
             {
                 return Err(ApplyError::Rejected(rejection));
@@ -165,9 +161,11 @@ impl Applier<'_> {
             .file
             .filter(|_| *selected > 0 && !matches!(portion, Portion::All))
         {
-            let name = &file.name;
-            let text = format!("Applying {selected} of {remaining} remaining changes from {name}.");
-            runtime.emit(Event::note(text));
+            runtime.emit(Event::Selected {
+                selected: *selected,
+                remaining: *remaining,
+                file: file.name.clone(),
+            });
         }
     }
 }

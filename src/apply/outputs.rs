@@ -2,21 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use crate::plan::{Action, Marks, OutputValue, Plan, Standing};
-use crate::runtime::{Known, Replay, RunError, Runtime, path_names};
-use crate::state::{Outputs, State, View};
+use pravo_providers::Value;
+
+use crate::graph::Addr;
+use crate::plan::{Action, Marks, OutputValue, Plan, Remainder};
+use crate::runtime::{Known, Problem, Replay, RunError, Runtime, path_names};
+use crate::state::{NewOutput, Outputs, State, View};
 
 pub(super) async fn record(
     runtime: &Runtime,
     state: &State,
     plan: &Plan,
-    names: &BTreeSet<String>,
+    names: &BTreeSet<Addr>,
     applied: &Marks,
 ) -> Result<Outputs, RunError> {
     let mut unknown = Vec::new();
     let merge = async |outputs: &mut Outputs| {
         let view = state.view().await?;
-        let applied = Standing::new(plan, applied, &view, outputs).applied;
+        let applied = Remainder::new(plan, applied, &view, outputs).applied;
         let merger = Merger {
             runtime,
             plan,
@@ -24,7 +27,7 @@ pub(super) async fn record(
             applied: &applied,
         };
         let names = names.iter().filter(|name| !applied.outputs.contains(*name));
-        let (removed, valued): (Vec<String>, Vec<String>) = names
+        let (removed, valued): (Vec<Addr>, Vec<Addr>) = names
             .cloned()
             .partition(|name| plan.outputs[name].action == Action::Delete);
         merger.remove(outputs, &removed);
@@ -47,13 +50,13 @@ struct Merger<'a> {
 }
 
 impl Merger<'_> {
-    fn is_pending(&self, addr: &str) -> bool {
+    fn is_pending(&self, addr: &Addr) -> bool {
         let change = self.plan.changes.get(addr);
         change.is_some_and(|c| !c.is_bookkeeping()) && !self.applied.changes.contains_key(addr)
     }
 
     /// In a destroy plan an output stays as long as the resources that it reads.
-    fn remove(&self, outputs: &mut Outputs, names: &[String]) {
+    fn remove(&self, outputs: &mut Outputs, names: &[Addr]) {
         let finished = !self.plan.changes.keys().any(|addr| self.is_pending(addr));
         for name in names {
             let mut sources = outputs
@@ -68,12 +71,8 @@ impl Merger<'_> {
     }
 
     /// Returns an error for each output that has no value although nothing is left to give it one.
-    async fn set(
-        &self,
-        outputs: &mut Outputs,
-        names: &[String],
-    ) -> Result<Vec<RunError>, RunError> {
-        let lookup = |addr: &str| self.view.record(addr).filter(|r| !r.gone).map(Known::from);
+    async fn set(&self, outputs: &mut Outputs, names: &[Addr]) -> Result<Vec<RunError>, RunError> {
+        let lookup = |addr: &Addr| self.view.record(addr).filter(|r| !r.gone).map(Known::from);
         self.runtime.replay(names, Replay::Values, &lookup).await?;
         let (spec, mut unknown) = (&self.runtime.spec, Vec::new());
         let graph = spec.graph();
@@ -89,19 +88,23 @@ impl Merger<'_> {
                 continue;
             }
             if value.is_wholly_known() {
-                let stamp = is_final.then_some(self.plan.id.as_str());
-                outputs.set(name, value.to_plain_json(), sensitive, sources, stamp);
-            } else if is_final {
-                let paths = path_names(&value.unknown_paths()).join(", ");
-                let place = if paths.is_empty() {
-                    paths
-                } else {
-                    format!(" at {paths}")
-                };
-                unknown.push(RunError::node(
+                let stamp = is_final.then_some(&self.plan.id);
+                let value = value.to_plain_json();
+                outputs.set(
                     name,
-                    format!("its value is not concrete{place}"),
-                ));
+                    NewOutput {
+                        value,
+                        sensitive,
+                        sources,
+                    },
+                    stamp,
+                );
+            } else if is_final {
+                let problem = match value.untagged() {
+                    Value::Unknown => Problem::OutputUnknown,
+                    _ => Problem::OutputPartlyUnknown(path_names(&value.unknown_paths())),
+                };
+                unknown.push(RunError::node(name, problem));
             }
         }
         Ok(unknown)

@@ -13,12 +13,13 @@ use super::Failure;
 use super::call::OpenCalls;
 use super::slots::Slots;
 use super::tasks::{Step, Task, Tasks};
-use crate::events::{Event, EventKind, EventPhase};
+use crate::graph::{Addr, Node};
 use crate::order::Frontier;
-use crate::plan::{Action, Change, Marks, Plan, Selection};
-use crate::runtime::{Known, Replay, RunError, Runtime, Stage, Target};
-use crate::spec::Node;
-use crate::state::{Progress, Transaction, View};
+use crate::plan::{Change, Marks, Plan, Selection};
+use crate::runtime::{
+    Divergence, Event, Job, Known, Problem, Replay, RunError, Runtime, Stage, Target,
+};
+use crate::state::{Checkpoint, Transaction, View};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
@@ -37,11 +38,11 @@ pub(super) struct Run<'a> {
     applied: &'a Marks,
     changes: Vec<&'a Change>,
     /// The providers as they were configured before this apply, by address.
-    pub former_targets: RefCell<HashMap<String, Target>>,
+    pub former_targets: RefCell<HashMap<Addr, Target>>,
     /// The nodes whose readers can be evaluated.
-    pub valued: RefCell<HashSet<&'a str>>,
+    pub valued: RefCell<HashSet<&'a Addr>>,
     /// When the first provider call that changes each node began.
-    pub started: RefCell<HashMap<String, Instant>>,
+    pub started: RefCell<HashMap<Addr, Instant>>,
     pub tally: Cell<Tally>,
     failed: Cell<bool>,
 }
@@ -54,12 +55,12 @@ pub(super) enum Stop {
 }
 
 pub(super) struct Ending {
-    pub finished: Vec<String>,
+    pub finished: Vec<Addr>,
     pub errors: Vec<RunError>,
     pub interrupted: bool,
     pub tally: Tally,
     succeeded: usize,
-    failed: BTreeSet<String>,
+    failed: BTreeSet<Addr>,
     not_started: usize,
     total: usize,
 }
@@ -102,30 +103,30 @@ impl<'a> Run<'a> {
     }
 
     pub async fn run(self) -> Ending {
-        let mut errors = BTreeMap::new();
-        match self.cancellable(self.recall_providers()).await {
+        let (mut errors, mut setup_error) = (BTreeMap::new(), None);
+        match self.cancellable(self.configure_former_providers()).await {
             Ok(()) => {
                 tokio::select! {
                     biased;
-                    never = self.heed_signals() => match never {},
+                    never = self.react_to_signals() => match never {},
                     () = self.run_tasks(&mut errors) => {}
                 }
             }
             Err(Stop::Halted) => {}
-            Err(Stop::Failed(error)) => drop(errors.insert("", error)),
+            Err(Stop::Failed(error)) => setup_error = Some(error),
         }
-        self.ending(errors)
+        self.ending(setup_error, errors)
     }
 
-    async fn run_tasks(&self, errors: &mut BTreeMap<&'a str, RunError>) {
+    async fn run_tasks(&self, errors: &mut BTreeMap<&'a Addr, RunError>) {
         let Tasks { tasks, edges } = Tasks::new(self.plan, &self.changes);
         let mut frontier = Frontier::new(&edges);
         let mut running = FuturesUnordered::new();
-        let mut unfinished: HashMap<&str, &Change> = self
+        let mut unfinished: HashMap<&Addr, &Change> = self
             .counted()
-            .map(|change| (change.addr.as_str(), change))
+            .map(|change| (&change.addr, change))
             .collect();
-        let mut counter = self.runtime.counter("Applying", unfinished.len());
+        let mut counter = self.runtime.counter(Job::Applying, unfinished.len());
         loop {
             while running.len() < self.slots.width()
                 && let Some(index) = frontier.take_ready()
@@ -145,7 +146,7 @@ impl<'a> Run<'a> {
                     let addr = tasks[index].0;
                     if unfinished
                         .get(addr)
-                        .is_some_and(|change| self.has_reached(change, Progress::Complete))
+                        .is_some_and(|change| self.has_reached(change, Checkpoint::Complete))
                     {
                         unfinished.remove(addr);
                         counter.count();
@@ -167,18 +168,15 @@ impl<'a> Run<'a> {
             (Step::Move, Some(change)) => self.move_record(change).await,
             (Step::Make, Some(change)) => self.make(change).await,
             (Step::Destroy, Some(change)) => self.destroy(change).await,
-            (Step::Sweep, Some(change)) => self.sweep(change).await,
+            (Step::DestroyDeposed, Some(change)) => self.destroy_deposed(change).await,
         };
         match (&outcome, step) {
             (Ok(()), Step::Supply | Step::Make) => drop(self.valued.borrow_mut().insert(addr)),
             (Err(Stop::Failed(_)), _) => {
-                let kind = self
-                    .plan
-                    .changes
-                    .get(addr)
-                    .map_or(EventKind::Note, event_kind);
-                self.runtime
-                    .emit(Event::silent(kind, EventPhase::Error, addr));
+                self.runtime.emit(Event::Failed {
+                    addr: addr.clone(),
+                    action: self.plan.changes.get(addr).map(Change::action),
+                });
             }
             _ => {}
         }
@@ -187,7 +185,7 @@ impl<'a> Run<'a> {
 
     /// After a failure or a signal no node is started. One that is half replaced may go on, until
     /// the providers are asked to stop.
-    pub fn may_proceed(&self, addr: &str) -> Result<(), Stop> {
+    pub fn may_proceed(&self, addr: &Addr) -> Result<(), Stop> {
         let stage = self.runtime.interrupts.stage();
         let ending = self.failed.get() || stage > Stage::Calm;
         let under_way = self.started.borrow().contains_key(addr) && stage < Stage::Stop;
@@ -198,7 +196,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// For work that changes nothing, and so need not be waited for.
+    /// Runs work that changes nothing, and so can be dropped when the providers are asked to stop.
     pub async fn cancellable<T>(
         &self,
         work: impl Future<Output = Result<T, RunError>>,
@@ -207,33 +205,31 @@ impl<'a> Run<'a> {
         Ok(done.ok_or(Stop::Halted)??)
     }
 
-    async fn heed_signals(&self) -> std::convert::Infallible {
+    async fn react_to_signals(&self) -> std::convert::Infallible {
         let runtime = self.runtime;
         runtime.interrupts.reached(Stage::Drain).await;
-        runtime.emit(Event::note(format!(
-            "Interrupted. Waiting for {} operations; interrupt again to ask the providers to stop.",
-            self.open_calls.count()
-        )));
+        runtime.emit(Event::Draining {
+            open_calls: self.open_calls.count(),
+        });
         runtime.interrupts.reached(Stage::Stop).await;
-        runtime.emit(Event::note(
-            "Asking the providers to stop; interrupt again to exit without waiting.".to_owned(),
-        ));
+        runtime.emit(Event::StoppingProviders);
         runtime.stop_providers().await;
         std::future::pending().await
     }
 
-    /// An old object is destroyed through the provider as the old objects configure it.
-    async fn recall_providers(&self) -> Result<(), RunError> {
+    /// Configures providers from the objects as they are before this apply, since that is where the
+    /// old objects are to be destroyed.
+    async fn configure_former_providers(&self) -> Result<(), RunError> {
         let providers = self
             .changes
             .iter()
             .flat_map(|change| &change.destroyed_through);
-        let providers: Vec<String> = providers
+        let providers: Vec<Addr> = providers
             .cloned()
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect();
-        let lookup = |addr: &str| self.known(addr);
+        let lookup = |addr: &Addr| self.known(addr);
         self.runtime
             .replay(&providers, Replay::Providers, &lookup)
             .await?;
@@ -250,7 +246,7 @@ impl<'a> Run<'a> {
     }
 
     /// A recorded node as it was when the locks were taken.
-    fn known(&self, addr: &str) -> Option<Known<'a>> {
+    fn known(&self, addr: &Addr) -> Option<Known<'a>> {
         let change = self.plan.changes.get(addr);
         match change.filter(|_| !self.applied.changes.contains_key(addr)) {
             Some(change) => change.known(),
@@ -258,7 +254,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    async fn supply(&self, addr: &str) -> Result<(), Stop> {
+    async fn supply(&self, addr: &Addr) -> Result<(), Stop> {
         let (runtime, node) = (self.runtime, self.declared(addr)?);
         let config = runtime.spec.config(&node)?;
         if !node.kind.is_recorded() {
@@ -267,14 +263,14 @@ impl<'a> Run<'a> {
                 .await;
         }
         let known = self.known(addr);
-        let known =
-            known.ok_or_else(|| RunError::node(addr, "the plan reads it, but it has no record"))?;
-        known.supply_to(&runtime.spec, &node, &config);
+        let known = known.ok_or_else(|| RunError::node(addr, Problem::NoRecord))?;
+        known.supply_to(&*runtime.spec, &node, &config);
         Ok(())
     }
 
-    /// A node may be one that can be listed only now that its inputs have their values.
-    pub fn declared(&self, addr: &str) -> Result<Rc<Node>, RunError> {
+    /// The declared node at `addr`. The graph is discovered again if it lacks the node or its
+    /// edges, which may appear only once the node's inputs have values.
+    pub fn declared(&self, addr: &Addr) -> Result<Rc<Node>, RunError> {
         let spec = &self.runtime.spec;
         let is_current = |node: &&Rc<Node>| node.depends_on.iter().eq(self.plan.edges(addr));
         if spec.graph().get(addr).filter(is_current).is_none() {
@@ -284,8 +280,8 @@ impl<'a> Run<'a> {
             .get(addr)
             .cloned()
             .ok_or_else(|| RunError::Diverged {
-                addr: addr.to_owned(),
-                reasons: vec!["the specification no longer declares it".to_owned()],
+                addr: addr.clone(),
+                reasons: vec![Divergence::Undeclared],
             })
     }
 
@@ -300,29 +296,31 @@ impl<'a> Run<'a> {
         changes.filter(|change| !change.is_bookkeeping())
     }
 
-    fn ending(self, errors: BTreeMap<&str, RunError>) -> Ending {
-        let is_finished = |change: &Change| self.has_reached(change, Progress::Complete);
+    fn ending(self, setup_error: Option<RunError>, errors: BTreeMap<&Addr, RunError>) -> Ending {
+        let is_finished = |change: &Change| self.has_reached(change, Checkpoint::Complete);
         let unfinished = || self.counted().filter(|change| !is_finished(change));
-        let failed = unfinished().filter(|change| errors.contains_key(change.addr.as_str()));
-        let failed: BTreeSet<String> = failed.map(|change| change.addr.clone()).collect();
+        let failed = unfinished().filter(|change| errors.contains_key(&change.addr));
+        let failed: BTreeSet<Addr> = failed.map(|change| change.addr.clone()).collect();
         let started = self.started.borrow();
         let idle =
             unfinished().filter(|c| !failed.contains(&c.addr) && !started.contains_key(&c.addr));
         let skip = |c: &&Change| {
-            self.runtime
-                .emit(Event::silent(event_kind(c), EventPhase::Skip, &c.addr))
+            self.runtime.emit(Event::NotStarted {
+                addr: c.addr.clone(),
+                action: c.action(),
+            })
         };
         let finished = self.changes.iter().filter(|change| is_finished(change));
-        let finished: Vec<String> = finished.map(|change| change.addr.clone()).collect();
+        let finished: Vec<Addr> = finished.map(|change| change.addr.clone()).collect();
         let incomplete = finished.len() < self.changes.len();
         let interrupted = incomplete && self.runtime.interrupts.stage() > Stage::Calm;
-        let errors = errors.into_values().map(|error| self.runtime.locate(error));
+        let errors = setup_error
+            .into_iter()
+            .chain(errors.into_values())
+            .map(|error| self.runtime.locate(error));
         let mut errors: Vec<RunError> = errors.collect();
         if incomplete && !interrupted && errors.is_empty() {
-            errors.push(RunError::node(
-                "the plan",
-                "its changes wait for each other",
-            ));
+            errors.push(RunError::Deadlock);
         }
         Ending {
             interrupted,
@@ -377,15 +375,5 @@ impl fmt::Display for Tally {
             formatter,
             "{added} added, {changed} changed, {destroyed} destroyed"
         )
-    }
-}
-
-fn event_kind(change: &Change) -> EventKind {
-    match change.action {
-        Action::Create => EventKind::Create,
-        Action::Read => EventKind::Read,
-        Action::Update | Action::NoOp => EventKind::Update,
-        Action::Replace => EventKind::Replace,
-        Action::Delete => EventKind::Destroy,
     }
 }

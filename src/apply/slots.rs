@@ -34,7 +34,7 @@ impl Slots {
         self.widened.notified().await;
     }
 
-    /// To be held from before a call's intent until after its result.
+    /// A permit to hold from before a call's intent is written until after its result is.
     pub async fn for_a_call(&self) -> SemaphorePermit<'_> {
         let permit = self.in_flight.acquire().await;
         permit.expect("the semaphore is never closed")

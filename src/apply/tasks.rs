@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use crate::graph::Addr;
 use crate::order;
 use crate::plan::{Action, Change, Plan};
 
@@ -16,10 +17,10 @@ pub enum Step {
     /// Creates, updates, reads or only records the node.
     Make,
     /// Destroys the node's deposed objects.
-    Sweep,
+    DestroyDeposed,
 }
 
-pub type Task<'a> = (&'a str, Step);
+pub type Task<'a> = (&'a Addr, Step);
 
 pub struct Tasks<'a> {
     pub tasks: Vec<Task<'a>>,
@@ -27,12 +28,13 @@ pub struct Tasks<'a> {
     pub edges: Vec<Vec<usize>>,
 }
 
-/// How hard an edge is. Where edges form a cycle, the weakest in it give way.
+/// How binding an edge is. Where edges form a cycle, the weakest of them are dropped.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Strength {
-    /// Shortens downtime, or spares a provider an object that is in use.
+    /// It shortens downtime, or avoids destroying an object that is still in use.
     Preferred,
-    /// Dependents go before what they stand on. Only records of different ages can contradict it.
+    /// A dependent is destroyed before what it depends on. Only records from different applies can
+    /// form a cycle of these.
     Recorded,
     /// A value or an object is needed.
     Needed,
@@ -53,9 +55,9 @@ impl<'a> Tasks<'a> {
             index: HashMap::new(),
             edges: Vec::new(),
         };
-        let changed: BTreeSet<&str> = changes.iter().map(|change| change.addr.as_str()).collect();
+        let changed: BTreeSet<&Addr> = changes.iter().map(|change| &change.addr).collect();
         let made = changes.iter().filter(|change| change.evaluates_its_node());
-        let evaluated = plan.upstream(made.map(|change| change.addr.as_str()));
+        let evaluated = plan.upstream(made.map(|change| &change.addr));
         evaluated
             .difference(&changed)
             .for_each(|addr| builder.add((addr, Step::Supply)));
@@ -82,16 +84,16 @@ impl<'a> Tasks<'a> {
 
 /// A change's own steps, in order.
 pub fn steps(change: &Change) -> Vec<Step> {
-    let replaces = change.action == Action::Replace;
-    let deposes = replaces && change.create_before_destroy;
+    let replaces = change.action() == Action::Replace;
+    let deposes = change.deposes();
     let steps = [
-        (Step::Move, change.moved_from.is_some()),
+        (Step::Move, change.moved_from().is_some()),
         (
             Step::Destroy,
-            change.action == Action::Delete || (replaces && !deposes),
+            change.action() == Action::Delete || (replaces && !deposes),
         ),
-        (Step::Make, change.action != Action::Delete),
-        (Step::Sweep, deposes || !change.deposed.is_empty()),
+        (Step::Make, change.action() != Action::Delete),
+        (Step::DestroyDeposed, deposes || !change.deposed.is_empty()),
     ];
     steps
         .into_iter()
@@ -106,7 +108,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The task after which the node's readers can be evaluated.
-    fn value_of(&self, addr: &'a str) -> Task<'a> {
+    fn value_of(&self, addr: &'a Addr) -> Task<'a> {
         let supply = (addr, Step::Supply);
         if self.index.contains_key(&supply) {
             supply
@@ -124,11 +126,11 @@ impl<'a> Builder<'a> {
     }
 
     fn order_destruction(&mut self, change: &'a Change) {
-        let (plan, addr) = (self.plan, change.addr.as_str());
+        let (plan, addr) = (self.plan, &change.addr);
         for pair in steps(change).windows(2) {
             self.wait((addr, pair[1]), (addr, pair[0]), Strength::Needed);
         }
-        if change.action == Action::Replace {
+        if change.action() == Action::Replace {
             // The old object stays until the new one can be made, and so can be planned again first.
             for input in plan.edges(addr) {
                 self.wait(
@@ -140,15 +142,19 @@ impl<'a> Builder<'a> {
         }
         for input in &change.dependencies {
             // A deposed object goes only once those that used it have moved to the new one.
-            self.wait((input, Step::Sweep), (addr, Step::Make), Strength::Needed);
+            self.wait(
+                (input, Step::DestroyDeposed),
+                (addr, Step::Make),
+                Strength::Needed,
+            );
         }
         for dependent in &change.dependents {
             self.wait(
-                (addr, Step::Sweep),
+                (addr, Step::DestroyDeposed),
                 (dependent, Step::Make),
                 Strength::Preferred,
             );
-            if change.action == Action::Delete {
+            if change.action() == Action::Delete {
                 self.wait(
                     (addr, Step::Destroy),
                     (dependent, Step::Make),
@@ -157,7 +163,7 @@ impl<'a> Builder<'a> {
             }
             self.wait(
                 removal(change),
-                (dependent, Step::Sweep),
+                (dependent, Step::DestroyDeposed),
                 Strength::Preferred,
             );
         }
@@ -166,12 +172,16 @@ impl<'a> Builder<'a> {
             .iter()
             .filter_map(|addr| plan.changes.get(addr));
         for dependent in doomed {
-            if change.replaced_first && !change.create_before_destroy {
+            if change.precedes_dependents() && !change.create_before_destroy {
                 self.wait(removal(dependent), (addr, Step::Make), Strength::Preferred);
             } else {
                 self.wait(removal(change), removal(dependent), Strength::Recorded);
             }
-            self.wait((addr, Step::Sweep), removal(dependent), Strength::Preferred);
+            self.wait(
+                (addr, Step::DestroyDeposed),
+                removal(dependent),
+                Strength::Preferred,
+            );
         }
     }
 
@@ -210,7 +220,7 @@ fn removal(change: &Change) -> Task<'_> {
         if destroys_first {
             Step::Destroy
         } else {
-            Step::Sweep
+            Step::DestroyDeposed
         },
     )
 }

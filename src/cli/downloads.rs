@@ -1,7 +1,7 @@
 //! Where providers are fetched from, and what a person sees of it.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pravo_providers::{Activity, Assurance, Platform, Progress};
 use tokio::sync::mpsc;
@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 use super::args::Mirrors;
 use super::context::Context;
 use crate::install::Setup;
+use crate::stopwatch;
 
 /// Often enough that a CI job does not look stuck, and seldom enough to keep its log short.
 const BETWEEN_LINES: Duration = Duration::from_secs(5);
@@ -16,40 +17,55 @@ const BETWEEN_LINES: Duration = Duration::from_secs(5);
 impl Mirrors {
     /// Runs `work` with these mirrors, and shows its downloads. A flag beats either variable.
     pub async fn run<T>(&self, context: &Context, work: impl AsyncFnOnce(&Setup) -> T) -> T {
-        let mut setup = context.setup.clone();
+        let mut setup = context.workspace.setup().clone();
         let installer = &mut setup.installer;
         if !self.plugin_dir.is_empty() || self.provider_mirror.is_some() {
             let directories = self.plugin_dir.iter();
-            installer.plugin_dirs = directories.map(|path| context.root.join(path)).collect();
+            installer.plugin_dirs = directories
+                .map(|path| context.workspace.root().join(path))
+                .collect();
             installer.network_mirror = self.provider_mirror.clone();
         }
         let (listener, mut news) = mpsc::unbounded_channel();
         installer.listener = Some(listener);
 
-        // The setup goes with the work, and with it the listener, which ends the showing.
+        // The setup moves into the work, so the listener is dropped when that ends, and the loop
+        // below ends with it.
         let working = async move { work(&setup).await };
         let showing = async {
-            let (ui, started) = (&context.ui, Instant::now());
-            let mut meter = Meter::new(ui.has_status_line());
+            let (ui, started) = (&context.ui, stopwatch::now());
+            let mut meter = Meter::new(if ui.has_status_line() {
+                Amounts::OnStatusLine
+            } else {
+                Amounts::InLog
+            });
             while let Some(progress) = news.recv().await {
                 let line = meter.line_for(&progress, started.elapsed());
-                ui.status_line("");
+                ui.status_line(None);
                 match (line, &progress.activity) {
                     (Some(line), Activity::Warning(_)) => ui.warn(&line),
-                    (Some(line), _) => ui.aside(&line),
+                    (Some(line), _) => ui.aside(line),
                     (None, _) => {}
                 }
-                ui.status_line(&meter.status());
+                ui.status_line(meter.status());
             }
-            ui.status_line("");
+            ui.status_line(None);
         };
         tokio::join!(working, showing).0
     }
 }
 
+/// Where the amounts that have been received are shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Amounts {
+    /// On one line that is redrawn.
+    OnStatusLine,
+    /// On lines of their own, now and then.
+    InLog,
+}
+
 struct Meter {
-    /// Amounts go on a line that is redrawn, and not on lines of their own.
-    redraws: bool,
+    amounts: Amounts,
     running: BTreeMap<String, Transfer>,
 }
 
@@ -60,9 +76,9 @@ struct Transfer {
 }
 
 impl Meter {
-    fn new(redraws: bool) -> Self {
+    fn new(amounts: Amounts) -> Self {
         Self {
-            redraws,
+            amounts,
             running: BTreeMap::new(),
         }
     }
@@ -93,7 +109,8 @@ impl Meter {
             &Activity::Downloading { received, .. } => {
                 let transfer = self.running.get_mut(&name)?;
                 transfer.received = received;
-                if self.redraws || now < transfer.last_line + BETWEEN_LINES {
+                if self.amounts == Amounts::OnStatusLine || now < transfer.last_line + BETWEEN_LINES
+                {
                     return None;
                 }
                 transfer.last_line = now;
@@ -114,14 +131,14 @@ impl Meter {
     }
 
     /// All running downloads as one, so that the line never wraps.
-    fn status(&self) -> String {
+    fn status(&self) -> Option<String> {
         if self.running.is_empty() {
-            return String::new();
+            return None;
         }
         let received = self.running.values().map(|each| each.received).sum();
         let mut totals = self.running.values().map(|each| each.total);
         let total = totals.try_fold(0, |sum: u64, total| sum.checked_add(total?));
-        amount(received, total)
+        Some(amount(received, total))
     }
 }
 
@@ -160,7 +177,7 @@ mod tests {
     #[test]
     fn a_log_gets_a_line_every_few_seconds() {
         assert_eq!(
-            lines_of_a_slow_download(&mut Meter::new(false)),
+            lines_of_a_slow_download(&mut Meter::new(Amounts::InLog)),
             [
                 "hashicorp/aws 6.0.0: Downloading 100.0 MB...",
                 "hashicorp/aws 6.0.0: Still downloading... 30.0 MB of 100.0 MB",
@@ -171,8 +188,8 @@ mod tests {
 
     #[test]
     fn a_terminal_gets_the_amount_on_its_status_line() {
-        let mut meter = Meter::new(true);
+        let mut meter = Meter::new(Amounts::OnStatusLine);
         assert_eq!(lines_of_a_slow_download(&mut meter).len(), 1);
-        assert_eq!(meter.status(), "70.0 MB of 100.0 MB");
+        assert_eq!(meter.status().unwrap(), "70.0 MB of 100.0 MB");
     }
 }

@@ -1,11 +1,15 @@
 //! Every failure as a message and an exit code.
 
+use super::render::staleness_text;
 use crate::apply::ApplyError;
+use crate::frontend::cue::LoadError;
+use crate::graph::{InvalidAddr, SpecError};
 use crate::install::SetupError;
-use crate::plan::{PlanFileError, PolicyError};
+use crate::plan::Staleness;
+use crate::policy::PolicyError;
 use crate::runtime::RunError;
-use crate::spec::SpecError;
 use crate::state::StateError;
+use crate::workspace::{PlanSource, WorkspaceError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
@@ -36,25 +40,50 @@ impl CliError {
         Self::new(Code::Error, message)
     }
 
-    pub fn stale(saved: bool, reasons: &[String]) -> Self {
-        let mut message = String::from(if saved {
-            "saved plan is stale; run \"pravo plan\" again:"
-        } else {
-            "the plan is stale, and nothing was changed; run the command again:"
+    fn stale(plan: PlanSource, reasons: &[Staleness]) -> Self {
+        let mut message = String::from(match plan {
+            PlanSource::File => "saved plan is stale; run \"pravo plan\" again:",
+            PlanSource::ThisCommand => {
+                "the plan is stale, and nothing was changed; run the command again:"
+            }
         });
-        message.extend(reasons.iter().map(|reason| format!("\n  - {reason}")));
+        let reasons = reasons.iter().map(staleness_text);
+        message.extend(reasons.map(|reason| format!("\n  - {reason}")));
         Self::new(Code::Stale, message)
     }
+}
 
-    pub fn from_apply(error: ApplyError, saved: bool) -> Self {
-        let code = match &error {
-            ApplyError::Stale(reasons) => return Self::stale(saved, reasons),
-            ApplyError::Rejected(_) => Code::Locked,
-            ApplyError::NotBegun(cause) => run_code(cause),
-            ApplyError::Failed(failure) => run_code(&failure.errors),
-            ApplyError::Selection(_) | ApplyError::StateSilent { .. } => Code::Error,
+impl From<WorkspaceError> for CliError {
+    fn from(error: WorkspaceError) -> Self {
+        let code = match error {
+            WorkspaceError::Stale { plan, reasons } => return Self::stale(plan, &reasons),
+            WorkspaceError::State(error) => return error.into(),
+            WorkspaceError::Load(error) => return error.into(),
+            WorkspaceError::CannotAsk => {
+                return Self::other(
+                    "--json cannot ask for approval; add --auto-approve, or --check with the plan's hash",
+                );
+            }
+            WorkspaceError::Spec(ref error) => spec_code(error),
+            WorkspaceError::Run(ref error) => run_code(error),
+            WorkspaceError::AdoptionIncomplete(ref error) => run_code(error),
+            WorkspaceError::Apply(ref error) => apply_code(error),
+            WorkspaceError::Policy(_) => Code::Policy,
+            WorkspaceError::NotApproved { .. } => Code::Stale,
+            WorkspaceError::ReservationRejected(_) | WorkspaceError::HolderAlive(_) => Code::Locked,
+            _ => Code::Error,
         };
         Self::new(code, error)
+    }
+}
+
+fn apply_code(error: &ApplyError) -> Code {
+    match error {
+        ApplyError::Stale(_) => Code::Stale,
+        ApplyError::Rejected(_) => Code::Locked,
+        ApplyError::NotBegun(cause) => run_code(cause),
+        ApplyError::Failed(failure) => run_code(&failure.errors),
+        ApplyError::Selection(_) | ApplyError::StateSilent { .. } => Code::Error,
     }
 }
 
@@ -75,7 +104,8 @@ fn state_code(error: &StateError) -> Code {
     }
 }
 
-/// Of several causes, the one that a script most needs to hear of.
+/// The exit code of a run. Of several causes, the one that a script most needs to tell apart
+/// decides.
 fn run_code(error: &RunError) -> Code {
     let code = |cause: &RunError| match cause {
         RunError::Spec(error) => spec_code(error),
@@ -98,10 +128,12 @@ impl From<SpecError> for CliError {
 
 impl From<StateError> for CliError {
     fn from(error: StateError) -> Self {
-        if let StateError::Stale(reasons) = &error {
-            return Self::stale(false, reasons);
+        match error {
+            StateError::Stale(conflicts) => {
+                Self::stale(PlanSource::ThisCommand, &Staleness::of_state(conflicts))
+            }
+            error => Self::new(state_code(&error), error),
         }
-        Self::new(state_code(&error), error)
     }
 }
 
@@ -113,10 +145,23 @@ impl From<RunError> for CliError {
 
 impl From<SetupError> for CliError {
     fn from(error: SetupError) -> Self {
-        match error {
-            SetupError::Spec(error) => error.into(),
-            error => Self::other(error),
-        }
+        Self::other(error)
+    }
+}
+
+impl From<LoadError> for CliError {
+    fn from(error: LoadError) -> Self {
+        let hint = match error {
+            LoadError::Spec(error) => return error.into(),
+            LoadError::MissingPackages(_) => {
+                "Run \"pravo init\" to generate the packages that the root imports."
+            }
+            LoadError::NoCueFiles(_) => {
+                "A root is a directory of .cue files. To start from a state of OpenTofu, run \
+                 \"pravo state import-tfstate FILE --generate main.cue\"."
+            }
+        };
+        Self::new(Code::Specification, format!("{error}\n{hint}"))
     }
 }
 
@@ -126,8 +171,8 @@ impl From<PolicyError> for CliError {
     }
 }
 
-impl From<PlanFileError> for CliError {
-    fn from(error: PlanFileError) -> Self {
+impl From<InvalidAddr> for CliError {
+    fn from(error: InvalidAddr) -> Self {
         Self::other(error)
     }
 }

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
-use crate::state::Origin;
+use crate::state::Invocation;
 use crate::world::World;
 
-pub fn origin(arguments: &[OsString], actor: Option<&str>, reason: Option<&str>) -> Origin {
+pub fn invocation(arguments: &[OsString], actor: Option<&str>, reason: Option<&str>) -> Invocation {
     let host = hostname();
-    Origin {
+    Invocation {
         command: command(arguments),
         actor: actor.map_or_else(|| format!("{}@{host}", username()), one_line),
         reason: reason.map(one_line),
@@ -43,20 +42,8 @@ pub fn injected_vars(root: &Path, world: &dyn World) -> BTreeMap<String, String>
         .collect()
 }
 
-pub fn git_revision(root: &Path) -> Option<String> {
-    root.ancestors()
-        .find(|directory| directory.join(".git").exists())?;
-    let mut git = Command::new("git");
-    let output = git
-        .args(["rev-parse", "HEAD"])
-        .current_dir(root)
-        .stdin(Stdio::null())
-        .output()
-        .ok()?;
-    (output.status.success()).then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
-}
-
-/// Without the values of tags and of key commands, and without this machine's directories.
+/// The command line as the log and plans keep it: without the values of tags and key commands, and
+/// without this machine's directories.
 fn command(arguments: &[OsString]) -> String {
     const KEY_COMMAND: &str = "--old-key-command";
     let mut words = vec!["pravo".to_owned()];
@@ -147,6 +134,10 @@ fn job_link() -> Option<String> {
 }
 
 /// An empty variable counts as unset.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "the command line reads its variables here"
+)]
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }

@@ -5,10 +5,11 @@ mod commands;
 mod context;
 mod downloads;
 mod error;
+mod events;
 mod help;
-mod host;
 mod identity;
 mod logging;
+mod notices;
 mod progress;
 mod render;
 mod signals;
@@ -20,10 +21,12 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::rc::Rc;
 
+use clap::ColorChoice;
+
 use self::context::Context;
 use self::error::{CliError, Code};
 use self::threads::Threads;
-use self::ui::Ui;
+use self::ui::{Style, Ui};
 
 /// The evaluator recurses as deep as a specification nests. Untouched pages cost nothing.
 const STACK_SIZE: usize = 256 << 20;
@@ -40,7 +43,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
             std::panic::resume_unwind(panic)
         }),
         Err(error) => {
-            Ui::new(false, true).report(&CliError::other(format!("cannot start: {error}")))
+            Ui::new(Style::default()).report(&CliError::other(format!("cannot start: {error}")))
         }
     };
     pravo_providers::kill_all();
@@ -49,11 +52,25 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
 
 fn run_here(arguments: &[OsString]) -> Code {
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
-    let cli = match help::parse(arguments, !has("--no-color")) {
-        Ok(cli) => cli,
-        Err(error) => return Ui::new(has("--json"), false).report_usage(&error),
+    let colour = if has("--no-color") {
+        ColorChoice::Never
+    } else {
+        ColorChoice::Auto
     };
-    let ui = Rc::new(Ui::new(cli.global.json, !cli.global.no_color));
+    let cli = match help::parse(arguments, colour) {
+        Ok(cli) => cli,
+        Err(error) => {
+            return Ui::new(Style {
+                json: has("--json"),
+                no_colour: true,
+            })
+            .report_usage(&error);
+        }
+    };
+    let ui = Rc::new(Ui::new(Style {
+        json: cli.global.json,
+        no_colour: cli.global.no_color,
+    }));
     let outcome = (|| {
         let threads = Threads::start();
         let threads = threads.map_err(|error| CliError::other(format!("cannot start: {error}")))?;

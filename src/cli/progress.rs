@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use crate::events::{Event, EventKind, EventPhase, Headway};
+use super::events::{EventKind, EventLine, EventPhase};
+use crate::graph::Addr;
+use crate::runtime::{Job, JobProgress};
 use crate::time::show_duration;
 
 const BETWEEN_REMINDERS: Duration = Duration::from_secs(10);
@@ -12,10 +14,10 @@ const BETWEEN_REMINDERS: Duration = Duration::from_secs(10);
 const MOST_SHOWN: usize = 8;
 
 #[derive(Default)]
-pub struct Progress {
-    /// With when it began. `None` between phases.
-    phase: Option<(Headway, Instant)>,
-    running: BTreeMap<String, Call>,
+pub struct Monitor {
+    /// The job that is going on, and when it began.
+    job: Option<(JobProgress, Instant)>,
+    running: BTreeMap<Addr, Call>,
 }
 
 struct Call {
@@ -24,16 +26,16 @@ struct Call {
     reminders: u32,
 }
 
-impl Progress {
-    pub fn advance(&mut self, headway: Option<Headway>, now: Instant) {
-        let started = self.phase.map_or(now, |(_, started)| started);
-        self.phase = headway.map(|headway| (headway, started));
-        if self.phase.is_none() {
+impl Monitor {
+    pub fn advance(&mut self, job: Option<JobProgress>, now: Instant) {
+        let started = self.job.map_or(now, |(_, started)| started);
+        self.job = job.map(|job| (job, started));
+        if self.job.is_none() {
             self.running.clear();
         }
     }
 
-    pub fn observe(&mut self, event: &Event, now: Instant) {
+    pub fn observe(&mut self, event: &EventLine, now: Instant) {
         let Some(addr) = &event.addr else { return };
         let doing = match event.kind {
             EventKind::Refresh => "refreshing",
@@ -56,11 +58,9 @@ impl Progress {
         }
     }
 
-    /// The calls that have run longest, and then the totals. Empty between phases.
-    pub fn status(&self, now: Instant) -> String {
-        let Some((Headway { doing, done, total }, started)) = self.phase else {
-            return String::new();
-        };
+    /// The calls that have run longest, and then the totals. `None` between jobs.
+    pub fn status(&self, now: Instant) -> Option<String> {
+        let (JobProgress { job, done, total }, started) = self.job?;
         let mut calls: Vec<_> = self.running.iter().collect();
         calls.sort_by_key(|(_, call)| call.started);
         let mut status = String::from("\n");
@@ -69,7 +69,15 @@ impl Progress {
             status += &format!("  {elapsed:>5}  {} {addr}\n", call.doing);
         }
         let (running, elapsed) = (calls.len(), show_duration(now - started));
-        status + &format!("{doing}: {done} of {total} done, {running} running, {elapsed} elapsed")
+        let doing = match job {
+            Job::Planning => "Planning",
+            Job::Reading => "Reading",
+            Job::Applying => "Applying",
+        };
+        Some(
+            status
+                + &format!("{doing}: {done} of {total} done, {running} running, {elapsed} elapsed"),
+        )
     }
 
     /// A line for each call that has been silent for too long.
@@ -92,44 +100,44 @@ mod tests {
     use super::*;
 
     /// `db` starts at once, `web` after 4 seconds, and `cache` starts and ends then.
-    fn applying(start: Instant) -> Progress {
-        let (mut progress, later) = (Progress::default(), start + Duration::from_secs(4));
-        let headway = |done| {
-            Some(Headway {
-                doing: "Applying",
+    fn applying(start: Instant) -> Monitor {
+        let (mut progress, later) = (Monitor::default(), start + Duration::from_secs(4));
+        let job = |done| {
+            Some(JobProgress {
+                job: Job::Applying,
                 done,
                 total: 5,
             })
         };
-        progress.advance(headway(0), start);
+        progress.advance(job(0), start);
         for (kind, phase, addr, now) in [
             (EventKind::Create, EventPhase::Start, "db", start),
             (EventKind::Destroy, EventPhase::Start, "web", later),
             (EventKind::Update, EventPhase::Start, "cache", later),
             (EventKind::Update, EventPhase::Done, "cache", later),
         ] {
-            progress.observe(&Event::silent(kind, phase, addr), now);
+            progress.observe(&EventLine::silent(kind, phase, Addr::of_field(addr)), now);
         }
-        progress.advance(headway(1), later);
+        progress.advance(job(1), later);
         progress
     }
 
     #[test]
     fn the_status_has_what_runs_and_what_is_done() {
-        let start = Instant::now();
+        let start = crate::stopwatch::now();
         let (mut progress, now) = (applying(start), start + Duration::from_secs(65));
         assert_eq!(
-            progress.status(now),
+            progress.status(now).unwrap(),
             "\n   1m5s  creating db\n   1m1s  destroying web\n\
              Applying: 1 of 5 done, 2 running, 1m5s elapsed"
         );
         progress.advance(None, now);
-        assert_eq!(progress.status(now), "");
+        assert_eq!(progress.status(now), None);
     }
 
     #[test]
     fn a_log_is_reminded_of_each_call_every_ten_seconds() {
-        let start = Instant::now();
+        let start = crate::stopwatch::now();
         let mut progress = applying(start);
         let reminders = (0..=20).flat_map(|s| progress.reminders(start + Duration::from_secs(s)));
         assert_eq!(

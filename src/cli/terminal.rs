@@ -1,5 +1,10 @@
 //! The two streams, and a status that stays below what is written to them.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "all output goes through this module"
+)]
+
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -47,12 +52,21 @@ pub fn is_watched() -> bool {
         && std::env::var("TERM").is_ok_and(|name| name != "dumb")
 }
 
-/// The empty text removes the status.
-pub fn set_status(text: String) {
+/// Asks for a line of input. Where nothing will echo the answer, the prompt ends its own line.
+pub fn prompt(text: &str) {
+    let echoes = io::stdin().is_terminal() && io::stdout().is_terminal();
+    let _ = write!(io::stdout(), "{text}{}", if echoes { " " } else { "\n" });
+    let _ = io::stdout().flush();
+}
+
+/// Replaces the lines that stay at the foot of the terminal. `None` removes them.
+pub fn set_status(text: Option<String>) {
     let mut status = status();
-    if text.is_empty() {
+    let Some(text) = text else {
         status.take().inspect(ProgressBar::finish_and_clear);
-    } else if let Some(status) = &*status {
+        return;
+    };
+    if let Some(status) = &*status {
         status.set_message(text);
     } else {
         let style = ProgressStyle::with_template("{msg}").expect("the template is valid");

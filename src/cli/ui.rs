@@ -2,21 +2,25 @@
 
 use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
-use std::io::{BufRead, IsTerminal, Write};
-use std::time::{Duration, Instant};
+use std::io::BufRead;
+use std::time::Duration;
 
-use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::error::{CliError, Code};
-use super::progress::Progress;
-use super::render::{colour_diff, colour_message, harmless};
+use super::events::{EventKind, EventLine, EventPhase};
+use super::progress::Monitor;
+use super::render::{Line, Opening, Text, harmless};
 use super::terminal::{self, Stream};
-use crate::events::{Event, EventKind, EventPhase, Headway, Sink};
+use crate::graph::Addr;
 use crate::redaction::scrub;
+use crate::runtime::{Event, JobProgress, Sink};
+use crate::state::TxnId;
+use crate::stopwatch;
 use crate::time::show_time;
+use crate::world::{RealWorld, World};
 
 const BETWEEN_FRAMES: Duration = Duration::from_millis(200);
 
@@ -25,7 +29,7 @@ pub struct Ui {
     colours_output: bool,
     colours_errors: bool,
     is_watched: bool,
-    progress: RefCell<Progress>,
+    progress: RefCell<Monitor>,
     /// The status on the terminal is that of `progress`.
     shows_progress: Cell<bool>,
     /// Something has been said since the last blank line of `end_section`.
@@ -33,28 +37,44 @@ pub struct Ui {
     has_reader: Cell<bool>,
 }
 
+/// How the global flags want things printed.
+#[derive(Clone, Copy, Default)]
+pub struct Style {
+    pub json: bool,
+    pub no_colour: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reply {
+    Yes,
+    /// Anything but `yes`.
+    No,
+    /// Standard input ended with no answer, as it does in CI.
+    EndOfInput,
+}
+
 #[derive(Serialize)]
-struct EventLine<'a> {
+struct EventJson<'a> {
     time: String,
     kind: EventKind,
     #[serde(skip_serializing_if = "Option::is_none")]
-    addr: Option<&'a str>,
+    addr: Option<Addr>,
     phase: EventPhase,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    message: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<&'a str>,
+    message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     elapsed_ms: Option<u128>,
     txn: &'a str,
 }
 
 impl Ui {
-    pub fn new(json: bool, colour: bool) -> Self {
+    pub fn new(Style { json, no_colour }: Style) -> Self {
         Self {
             json,
-            colours_output: colour && Stream::Out.takes_colour(),
-            colours_errors: colour && Stream::Error.takes_colour(),
+            colours_output: !no_colour && Stream::Out.takes_colour(),
+            colours_errors: !no_colour && Stream::Error.takes_colour(),
             is_watched: !json && terminal::is_watched(),
             progress: RefCell::default(),
             shows_progress: Cell::new(false),
@@ -64,31 +84,24 @@ impl Ui {
     }
 
     /// Lines for a person. With `--json` they are left out.
-    pub fn say(&self, text: impl AsRef<str>) {
-        self.say_in(text.as_ref(), colour_message);
+    pub fn say(&self, text: impl Into<Text>) {
+        if self.json {
+            return;
+        }
+        let text = text.into();
+        self.print(&if self.colours_output {
+            text.coloured()
+        } else {
+            text.plain()
+        });
+        self.in_section.set(true);
     }
 
-    /// The same, for lines among which are those of a diff.
-    pub fn say_diff(&self, text: impl AsRef<str>) {
-        self.say_in(text.as_ref(), colour_diff);
-    }
-
-    /// Text that is all pravo's own and that a program will run, so that nothing may escape it.
+    /// Prints text without escaping it. It is only for text that is all pravo's own, such as a
+    /// script that a shell will run.
     pub fn print_own(&self, text: &str) {
         if !self.json {
             self.print(text);
-        }
-    }
-
-    fn say_in(&self, text: &str, colour: fn(&str) -> String) {
-        if !self.json {
-            let text = harmless(text);
-            self.print(&if self.colours_output {
-                colour(&text).into()
-            } else {
-                text
-            });
-            self.in_section.set(true);
         }
     }
 
@@ -113,7 +126,26 @@ impl Ui {
 
     /// A line for a person, or a `note` event for a program.
     pub fn note(&self, text: String) {
-        self.emit(Event::note(text));
+        self.print_event(EventLine::note(Line::Plain(text)), None);
+    }
+
+    pub fn print_event(&self, event: EventLine, txn: Option<&TxnId>) {
+        self.progress.borrow_mut().observe(&event, stopwatch::now());
+        if !self.json {
+            return event.message.into_iter().for_each(|line| self.say(line));
+        }
+        // As in the message, less than a second counts as none.
+        let elapsed = event.elapsed.filter(|elapsed| elapsed.as_secs() > 0);
+        self.print_json(&EventJson {
+            time: show_time(RealWorld.now()),
+            kind: event.kind,
+            addr: event.addr,
+            phase: event.phase,
+            message: event.message.map(|line| line.to_string()),
+            id: event.id,
+            elapsed_ms: elapsed.map(|elapsed| elapsed.as_millis()),
+            txn: txn.map(TxnId::as_str).unwrap_or_default(),
+        });
     }
 
     /// One line of JSON.
@@ -133,18 +165,18 @@ impl Ui {
         self.print(&harmless(json.trim_end()));
     }
 
-    /// Standard error, so that what a command prints can be piped.
+    /// A warning. It goes to standard error, so that what a command prints can be piped.
     pub fn warn(&self, text: &str) {
-        self.aside(&format!("Warning: {}", scrub(text)));
+        self.aside(Line::Opened(Opening::Warning, scrub(text).into_owned()));
     }
 
-    /// Standard error too: how some work is going, which is no part of its result.
-    pub fn aside(&self, text: &str) {
-        let text = harmless(text);
+    /// Says on standard error how some work is going, which is no part of its result.
+    pub fn aside(&self, text: impl Into<Text>) {
+        let text = text.into();
         let text = if self.colours_errors {
-            colour_message(&text).into()
+            text.coloured()
         } else {
-            text
+            text.plain()
         };
         let _ = Stream::Error.write_line(&text);
     }
@@ -153,10 +185,10 @@ impl Ui {
         self.is_watched
     }
 
-    /// Replaces the lines that stay at the foot of a terminal. The empty text removes them.
-    pub fn status_line(&self, text: &str) {
+    /// Replaces the lines that stay at the foot of a terminal. `None` removes them.
+    pub fn status_line(&self, text: Option<String>) {
         if self.is_watched {
-            terminal::set_status(harmless(text).into_owned());
+            terminal::set_status(text.map(|text| harmless(&text).into_owned()));
         }
     }
 
@@ -167,32 +199,24 @@ impl Ui {
             if self.is_watched {
                 self.draw_progress();
             } else {
-                let reminders = self.progress.borrow_mut().reminders(Instant::now());
+                let reminders = self.progress.borrow_mut().reminders(stopwatch::now());
                 reminders.into_iter().for_each(|line| self.say(line));
             }
         }
     }
 
     fn draw_progress(&self) {
-        let status = self.progress.borrow().status(Instant::now());
-        if self.shows_progress.replace(!status.is_empty()) || !status.is_empty() {
-            self.status_line(&status);
+        let status = self.progress.borrow().status(stopwatch::now());
+        if self.shows_progress.replace(status.is_some()) || status.is_some() {
+            self.status_line(status);
         }
     }
 
-    /// True only for `yes`. `None` if standard input ends with no answer.
-    pub async fn confirm(&self, question: &str) -> Option<bool> {
+    pub async fn confirm(&self, question: &str) -> Reply {
         self.say(format!(
             "\n{question}\n  Only 'yes' will be accepted to approve.\n"
         ));
-        let echoes = std::io::stdin().is_terminal() && std::io::stdout().is_terminal();
-        let mut stdout = std::io::stdout();
-        let _ = write!(
-            stdout,
-            "  Enter a value:{}",
-            if echoes { " " } else { "\n" }
-        );
-        let _ = stdout.flush();
+        terminal::prompt("  Enter a value:");
         // A thread of its own, because a read of standard input cannot be cancelled.
         let (answer, answered) = oneshot::channel();
         std::thread::spawn(move || {
@@ -200,19 +224,24 @@ impl Ui {
             let _ = std::io::stdin().lock().read_line(&mut line);
             let _ = answer.send(line);
         });
-        let line = answered.await.ok().filter(|line| !line.is_empty())?;
-        Some(line.trim() == "yes")
+        match answered.await.unwrap_or_default().as_str() {
+            "" => Reply::EndOfInput,
+            line if line.trim() == "yes" => Reply::Yes,
+            _ => Reply::No,
+        }
     }
 
-    /// Ends the dialogue of `confirm`, and so goes where the question went.
+    /// Says that the question of `confirm` was not answered with yes. It goes to standard output,
+    /// as the question did.
     pub fn cancelled(&self, what: &str) -> Code {
-        self.say(format!("\nError: {what} cancelled"));
+        self.say("");
+        self.say(Line::Opened(Opening::Error, format!("{what} cancelled")));
         Code::Error
     }
 
     pub fn report(&self, error: &CliError) -> Code {
         let message = &scrub(error.message.trim_end());
-        self.aside(&format!("Error: {message}"));
+        self.aside(Line::Opened(Opening::Error, message.to_string()));
         self.report_json(error.code, message)
     }
 
@@ -233,30 +262,14 @@ impl Ui {
 }
 
 impl Sink for Ui {
-    fn advance(&self, headway: Option<Headway>) {
-        self.progress.borrow_mut().advance(headway, Instant::now());
-        if headway.is_none() {
+    fn advance(&self, job: Option<JobProgress>) {
+        self.progress.borrow_mut().advance(job, stopwatch::now());
+        if job.is_none() {
             self.draw_progress();
         }
     }
 
-    fn emit(&self, event: Event) {
-        self.progress.borrow_mut().observe(&event, Instant::now());
-        if self.json {
-            // As in the message, less than a second counts as none.
-            let elapsed = event.elapsed.filter(|elapsed| elapsed.as_secs() > 0);
-            self.print_json(&EventLine {
-                time: show_time(Timestamp::now()),
-                kind: event.kind,
-                addr: event.addr.as_deref(),
-                phase: event.phase,
-                message: &event.message,
-                id: event.id.as_deref(),
-                elapsed_ms: elapsed.map(|elapsed| elapsed.as_millis()),
-                txn: event.txn.as_deref().unwrap_or_default(),
-            });
-        } else if !event.message.is_empty() {
-            self.say(event.message);
-        }
+    fn emit(&self, event: Event, txn: Option<&TxnId>) {
+        self.print_event(event.into(), txn);
     }
 }

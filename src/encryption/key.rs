@@ -1,4 +1,7 @@
-//! A data key, and XChaCha20-Poly1305 under it with the data's place as associated data.
+//! A data key, and encrypting under it with XChaCha20-Poly1305.
+//!
+//! Data is sealed for a `location`, such as its key in the store, which is the associated data of
+//! the cipher. So sealed data that is copied to another location does not open there.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chacha20poly1305::aead::{Aead, Payload};
@@ -10,19 +13,22 @@ use crate::world::World;
 
 const NONCE_LENGTH: usize = 24;
 
+/// The key that data is sealed under, together with the wrapped form in which it is stored.
 pub struct DataKey {
     pub wrapped: WrappedKey,
     cipher: XChaCha20Poly1305,
 }
 
-/// A data key as it is stored.
+/// A data key as it is stored: encrypted once for each holder.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WrappedKey {
     pub(super) wraps: Vec<Wrap>,
-    /// Nothing, sealed with `wraps` as its place. So a change to a wrap that we do not use shows.
+    /// An empty message sealed under the data key, with all of `wraps` as its associated data. It
+    /// authenticates them, so a change is noticed even in a wrap that this process does not use.
     pub(super) proof: String,
 }
 
+/// A data key, encrypted for one holder.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wrap {
     #[serde(rename = "for")]
@@ -31,7 +37,8 @@ pub struct Wrap {
     pub age: String,
 }
 
-/// Sealed data with its key, for what must open far from its state or after a rekey.
+/// Sealed data that carries its own wrapped key, so that it can be opened without its state and
+/// after a rekey.
 #[derive(Serialize, Deserialize)]
 pub struct Envelope {
     pub key: WrappedKey,
@@ -43,7 +50,8 @@ impl WrappedKey {
         self.wraps.iter().map(|wrap| wrap.holder.clone()).collect()
     }
 
-    fn place(&self) -> String {
+    /// The associated data of `proof`.
+    fn wraps_as_json(&self) -> String {
         serde_json::to_string(&self.wraps).expect("wraps have only string keys")
     }
 }
@@ -55,44 +63,49 @@ impl DataKey {
             wrapped: WrappedKey { wraps, proof },
             cipher: XChaCha20Poly1305::new(secret.into()),
         };
-        key.wrapped.proof = key.seal(&key.wrapped.place(), &[], world);
+        key.wrapped.proof = key.seal(&key.wrapped.wraps_as_json(), &[], world);
         key
     }
 
+    /// The key whose `secret` was just unwrapped. Fails if any of the wraps has been changed.
     pub(super) fn recovered(secret: &Secret, wrapped: &WrappedKey) -> Result<Self, KeyError> {
         let key = Self {
             wrapped: wrapped.clone(),
             cipher: XChaCha20Poly1305::new(secret.into()),
         };
-        key.open(&wrapped.place(), &wrapped.proof).map(|_| key)
+        key.open(&wrapped.wraps_as_json(), &wrapped.proof)
+            .map(|_| key)
     }
 
-    /// A random nonce and the ciphertext, in base64.
-    pub fn seal(&self, place: &str, clear: &[u8], world: &dyn World) -> String {
+    /// Encrypts `clear`, and returns a random nonce followed by the ciphertext, in base64.
+    pub fn seal(&self, location: &str, clear: &[u8], world: &dyn World) -> String {
         let mut nonce = XNonce::default();
         nonce.copy_from_slice(&world.secret()[..NONCE_LENGTH]);
-        let sealed = self.cipher.encrypt(&nonce, payload(place, clear));
+        let sealed = self.cipher.encrypt(&nonce, payload(location, clear));
         let sealed = sealed.expect("only 256 GB is too much to seal");
         BASE64_STANDARD.encode([&nonce[..], &sealed].concat())
     }
 
-    pub fn open(&self, place: &str, sealed: &str) -> Result<Vec<u8>, KeyError> {
+    /// Decrypts what [`Self::seal`] returned. Fails if it was changed, or sealed for another
+    /// location.
+    pub fn open(&self, location: &str, sealed: &str) -> Result<Vec<u8>, KeyError> {
         let bytes = BASE64_STANDARD.decode(sealed).or(Err(KeyError::Forged))?;
         let parts = bytes.split_first_chunk::<NONCE_LENGTH>();
         let (nonce, sealed) = parts.ok_or(KeyError::Forged)?;
-        let clear = self.cipher.decrypt(nonce.into(), payload(place, sealed));
+        let clear = self.cipher.decrypt(nonce.into(), payload(location, sealed));
         clear.or(Err(KeyError::Forged))
     }
 
-    pub fn envelope(&self, place: &str, clear: &[u8], world: &dyn World) -> Envelope {
+    /// Seals `clear`, and adds the wrapped key.
+    pub fn envelope(&self, location: &str, clear: &[u8], world: &dyn World) -> Envelope {
         Envelope {
             key: self.wrapped.clone(),
-            sealed: self.seal(place, clear, world),
+            sealed: self.seal(location, clear, world),
         }
     }
 }
 
-fn payload<'a>(place: &'a str, msg: &'a [u8]) -> Payload<'a, 'a> {
-    let aad = place.as_bytes();
+fn payload<'a>(location: &'a str, msg: &'a [u8]) -> Payload<'a, 'a> {
+    let aad = location.as_bytes();
     Payload { msg, aad }
 }

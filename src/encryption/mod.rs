@@ -12,16 +12,19 @@ pub use self::key::{DataKey, Envelope, Wrap, WrappedKey};
 pub use self::sources::{Former, KeySources, check_recipient};
 use crate::world::World;
 
+/// The bytes of a data key.
 type Secret = [u8; 32];
 
 /// The ways in which one root wraps a data key and gets it back.
 pub trait Wrapper: Send + Sync {
-    /// What `wrap` would say of each of its results. Empty while encryption is off.
+    /// The holders that [`Self::wrap`] wraps a key for. There are none while encryption is off.
     fn holders(&self) -> Vec<Holder>;
 
-    /// Fails rather than give something that this process could not unwrap.
+    /// Encrypts `secret` once for each holder. It fails if this process could not unwrap the
+    /// result.
     fn wrap(&self, secret: &Secret) -> Result<Vec<Wrap>, KeyError>;
 
+    /// Decrypts the secret from one of `wraps`.
     fn unwrap(&self, wraps: &[Wrap]) -> Result<Secret, KeyError>;
 }
 
@@ -34,11 +37,13 @@ pub enum Holder {
     KeyCommand,
 }
 
+/// Why a key could not be wrapped or unwrapped, or sealed data could not be opened.
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
     #[error("$settings has no encryption; add the settings that it was encrypted with")]
     NotConfigured,
 
+    /// No key source worked. It holds the reason for each one that was tried.
     #[error("{}", .0.join("; "))]
     Unavailable(Vec<String>),
 
@@ -46,7 +51,9 @@ pub enum KeyError {
     Forged,
 }
 
-/// A root's means to keys. Clones share what has been unwrapped, which is slow by design.
+/// Makes and unwraps the data keys of one root.
+///
+/// Unwrapping is slow by design, so each key is unwrapped once, and clones share the results.
 #[derive(Clone)]
 pub struct Keyring {
     wrapper: Arc<dyn Wrapper>,
@@ -63,6 +70,7 @@ impl Default for Keyring {
 }
 
 impl Keyring {
+    /// A keyring that uses `wrapper`, and shares the keys that this one has unwrapped.
     pub fn with(&self, wrapper: impl Wrapper + 'static) -> Self {
         Self {
             wrapper: Arc::new(wrapper),
@@ -70,6 +78,7 @@ impl Keyring {
         }
     }
 
+    /// Whether encryption is configured.
     pub fn is_on(&self) -> bool {
         !self.holders().is_empty()
     }
@@ -78,7 +87,7 @@ impl Keyring {
         self.wrapper.holders()
     }
 
-    /// `None` while encryption is off.
+    /// Draws a random data key and wraps it for every holder. It is `None` while encryption is off.
     pub fn new_key(&self, world: &dyn World) -> Result<Option<Arc<DataKey>>, KeyError> {
         if !self.is_on() {
             return Ok(None);
@@ -102,9 +111,9 @@ impl Keyring {
         }
     }
 
-    /// Opens what carries its own key.
-    pub fn open(&self, envelope: &Envelope, place: &str) -> Result<Vec<u8>, KeyError> {
-        self.unwrap(&envelope.key)?.open(place, &envelope.sealed)
+    /// Unwraps the key of `envelope`, and decrypts its data, which was sealed for `location`.
+    pub fn open(&self, envelope: &Envelope, location: &str) -> Result<Vec<u8>, KeyError> {
+        self.unwrap(&envelope.key)?.open(location, &envelope.sealed)
     }
 
     fn remember(&self, key: DataKey) -> Arc<DataKey> {

@@ -12,29 +12,33 @@ use super::{Holder, KeyError, Secret, Wrap, Wrapper};
 const IDENTITY_VARIABLE: &str = "PRAVO_AGE_KEY";
 const IDENTITY_FILE_VARIABLE: &str = "PRAVO_AGE_KEY_FILE";
 
-/// scrypt with N = 2^17 takes 128 MB. It is fixed so that a small runner opens what a large one wrote.
+/// scrypt with N = 2^17 takes 128 MB. It is fixed, and not tuned to the machine, so that a small
+/// runner can open what a large one wrote.
 const WORK_FACTOR: u8 = 17;
-/// A changed header must not be able to ask for all memory.
-const MOST_WORK: u8 = 20;
+/// The highest work factor that is accepted, so that a tampered header cannot use up all memory.
+const MAX_WORK_FACTOR: u8 = 20;
 
-/// `$settings.encryption`.
+/// Who can decrypt a root's state, as its encryption settings say. With no source, encryption is
+/// off.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct KeySources {
     pub passphrase_env: Option<String>,
     pub recipients: Vec<String>,
     pub key_command: Vec<String>,
-    /// Only for what may be under keys that the settings do not name, as in a rekey.
+    /// This is set only to open data that may be under a key that the settings do not name, as a
+    /// rekey has to.
     pub former: Option<Former>,
 }
 
-/// More ways to unwrap. The variable that a wrap names, and the age identities, are tried too.
+/// Key sources that the settings used to name. They only unwrap. Even if both fields are unset, the
+/// variable that a wrap itself names is tried, and so are the age identities.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Former {
     pub passphrase_env: Option<String>,
     pub key_command: Vec<String>,
 }
 
-/// A cause, as a phrase.
+/// The error is a phrase that says why the attempt failed, to be shown in a [`KeyError`].
 type Attempt<T> = Result<T, String>;
 
 impl Wrapper for KeySources {
@@ -57,6 +61,7 @@ impl Wrapper for KeySources {
         });
         let wraps: Attempt<Vec<Wrap>> = wraps.collect();
         let wraps = wraps.map_err(|cause| KeyError::Unavailable(vec![cause]))?;
+        // Wrapping for recipients takes only public keys, so it does not show that we can unwrap.
         if matches!(&wraps[..], [only] if matches!(only.holder, Holder::Recipients(_))) {
             self.unwrap(&wraps)?;
         }
@@ -67,7 +72,8 @@ impl Wrapper for KeySources {
         if self.holders().is_empty() && self.former.is_none() {
             return Err(KeyError::NotConfigured);
         }
-        // Otherwise a rekey that another holder opens would make a mistyped passphrase the new one.
+        // If a rekey keeps the passphrase, that passphrase must open the old key. Otherwise another
+        // holder could open it, and a mistyped passphrase would silently become the new one.
         let kept = (self.former.as_ref())
             .filter(|former| former.passphrase_env.is_none())
             .and(self.passphrase_env.clone().map(Holder::PassphraseEnv));
@@ -122,9 +128,12 @@ impl KeySources {
                 let identities = identities.iter().map(|each| &**each as _);
                 decrypt(wrap, identities, "the age identity")
             })),
-            Holder::PassphraseEnv(then) => {
+            Holder::PassphraseEnv(named_in_wrap) => {
                 let old = former.and_then(|former| former.passphrase_env.as_ref());
-                let mut names: Vec<_> = old.into_iter().chain(former.map(|_| then)).collect();
+                let mut names: Vec<_> = old
+                    .into_iter()
+                    .chain(former.map(|_| named_in_wrap))
+                    .collect();
                 names.extend(&self.passphrase_env);
                 names.dedup();
                 names.into_iter().find_map(|name| {
@@ -155,7 +164,8 @@ impl KeySources {
     }
 }
 
-/// Says what is wrong without repeating the text, which may be a private key.
+/// Checks that `text` is a public age key. The error does not repeat the text, which may be a
+/// private key.
 pub fn check_recipient(text: &str) -> Attempt<()> {
     recipient(text).map(drop)
 }
@@ -173,6 +183,10 @@ fn recipient(text: &str) -> Attempt<Box<dyn Recipient>> {
     }
 }
 
+#[expect(
+    clippy::disallowed_methods,
+    reason = "this is where keys enter the process; tests replace the whole `Wrapper`"
+)]
 fn variable(name: &str) -> Attempt<SecretString> {
     match std::env::var(name) {
         Ok(text) if !text.is_empty() => Ok(text.into()),
@@ -181,7 +195,8 @@ fn variable(name: &str) -> Attempt<SecretString> {
     }
 }
 
-/// Its standard error is the user's, so that it can ask for a login.
+/// Runs a `key_command` and returns the key that it prints. It shares this process's standard
+/// error, so that it can ask the user to log in.
 fn run(command: &[String]) -> Attempt<SecretString> {
     let program = &command[0];
     let mut process = Command::new(program);
@@ -238,7 +253,7 @@ fn encrypt<'a>(to: impl Iterator<Item = &'a dyn Recipient>, secret: &Secret) -> 
 
 fn decrypt_with(passphrase: SecretString, wrap: &Wrap, what: &str) -> Attempt<Secret> {
     let mut identity = scrypt::Identity::new(passphrase);
-    identity.set_max_work_factor(MOST_WORK);
+    identity.set_max_work_factor(MAX_WORK_FACTOR);
     decrypt(wrap, [&identity as _].into_iter(), what)
 }
 

@@ -5,17 +5,17 @@ use std::collections::BTreeSet;
 use pravo_providers::{Executable, InstallError, Source};
 use serde::Serialize;
 
-use super::lock_file::LockFile;
 use super::toolchain::DEV_VERSION;
-use super::{Requirements, Setup, SetupError};
+use super::{LockFile, Requirements, Setup};
 
+/// One provider, and whether it is ready to run.
 #[derive(Serialize)]
 pub struct Listed {
     pub source: Source,
     pub version: Option<String>,
     pub constraints: Option<String>,
     pub path: Option<String>,
-    /// Otherwise only the lock file names it.
+    /// Whether the root requires it. If not, only the lock file names it.
     pub imported: bool,
     pub status: Status,
 }
@@ -32,9 +32,8 @@ pub enum Status {
     Damaged,
 }
 
-/// Starts no provider and uses no network.
-pub fn inventory(setup: &Setup, requirements: &Requirements) -> Result<Vec<Listed>, SetupError> {
-    let lock = LockFile::read(&setup.root)?;
+/// Lists the providers by source. It starts none of them, and uses no network.
+pub fn inventory(setup: &Setup, requirements: &Requirements, lock: &LockFile) -> Vec<Listed> {
     let sources = requirements.sources().chain(lock.providers.keys());
     let list = |source: &Source| {
         let imported = requirements.providers.get(source);
@@ -64,7 +63,7 @@ pub fn inventory(setup: &Setup, requirements: &Requirements) -> Result<Vec<Liste
             status,
         }
     };
-    Ok(BTreeSet::from_iter(sources).into_iter().map(list).collect())
+    BTreeSet::from_iter(sources).into_iter().map(list).collect()
 }
 
 fn status_of(found: Result<Executable, InstallError>) -> Status {

@@ -1,45 +1,68 @@
-//! `pravo providers lock`: the hashes of the locked versions for other platforms.
+//! Adding the hashes that the locked versions have on other platforms.
 
 use std::collections::BTreeSet;
 
 use futures::future::{join_all, try_join_all};
-use pravo_providers::{Locked, Platform, Source};
+use pravo_providers::{InstallError, Locked, Platform, Source};
 
-use super::lock_file::LockFile;
-use super::{Requirements, Setup, SetupError};
+use super::{LockFile, Requirements, Setup, SetupError};
+
+/// The platforms to add hashes for.
+#[derive(Clone, Copy, Debug)]
+pub enum Platforms<'a> {
+    /// Those of the platforms that pravo supports for which the provider has a package.
+    Supported,
+    /// Exactly these. It is an error if a provider has no package for one of them.
+    Named(&'a [Platform]),
+}
+
+/// Something about one provider that did not stop the locking.
+#[derive(Debug)]
+pub enum LockWarning {
+    /// The provider is pinned but no longer required, and its hashes could not be fetched.
+    UnusedProviderFailed(InstallError),
+    /// The provider has no package for one of the supported platforms.
+    MissingPlatform(InstallError),
+    /// None of the hashes that were found is in the lock file yet, so nothing shows that these
+    /// packages belong with the locked ones.
+    NoHashInCommon,
+}
 
 /// What was done to one provider's entry.
 pub struct Extended {
     pub source: Source,
+    /// The entry as it is now.
     pub locked: Locked,
+    /// The platforms whose hashes were found.
     pub platforms: Vec<Platform>,
+    /// How many hashes are new.
     pub added: usize,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<LockWarning>,
 }
 
-/// With no `platforms` named, it takes those of the supported ones that each provider has.
-/// Changes no version, and writes nothing unless every provider succeeds.
+/// Adds hashes to every entry of `lock`, and changes no version. After an error, `lock` is as it
+/// was.
 pub async fn lock_platforms(
     setup: &Setup,
     requirements: &Requirements,
-    platforms: &[Platform],
+    lock: &mut LockFile,
+    platforms: Platforms<'_>,
 ) -> Result<Vec<Extended>, SetupError> {
-    let mut lock = LockFile::read(&setup.root)?;
     for (source, required) in &requirements.providers {
         if required.path.is_none() {
-            lock.fitting(source, required)?;
+            lock.pinned(source, required)?;
         }
     }
     let pins = lock.providers.iter();
     let extended = pins.map(async |(source, pin)| {
         match extend(setup, source, &pin.locked, platforms).await {
-            // It stays pinned only in case a record needs it.
+            // Such a provider is pinned only in case a record still needs it, so it stops nothing.
             Err(error) if !requirements.providers.contains_key(source) => Ok(Extended {
                 source: source.clone(),
                 locked: pin.locked.clone(),
                 platforms: Vec::new(),
                 added: 0,
-                warnings: vec![error.to_string()],
+                warnings: vec![LockWarning::UnusedProviderFailed(error)],
             }),
             extended => extended,
         }
@@ -48,9 +71,6 @@ pub async fn lock_platforms(
     for (pin, extended) in lock.providers.values_mut().zip(&extended) {
         pin.locked = extended.locked.clone();
     }
-    if !extended.is_empty() {
-        lock.write(&setup.root)?;
-    }
     Ok(extended)
 }
 
@@ -58,11 +78,11 @@ async fn extend(
     setup: &Setup,
     source: &Source,
     locked: &Locked,
-    named: &[Platform],
-) -> Result<Extended, SetupError> {
-    let wanted = BTreeSet::from_iter(match named {
-        [] => Platform::supported(),
-        named => named.to_vec(),
+    asked: Platforms<'_>,
+) -> Result<Extended, InstallError> {
+    let wanted = BTreeSet::from_iter(match asked {
+        Platforms::Supported => Platform::supported(),
+        Platforms::Named(named) => named.to_vec(),
     });
     let answers = wanted
         .iter()
@@ -76,23 +96,24 @@ async fn extend(
                 found.extend(hashes);
                 platforms.push(platform);
             }
-            Err(error) if error.is_missing_platform() && named.is_empty() => missing.push(error),
-            Err(error) => return Err(error.into()),
+            Err(error) if error.is_missing_platform() && matches!(asked, Platforms::Supported) => {
+                missing.push(error)
+            }
+            Err(error) => return Err(error),
         }
     }
     if platforms.is_empty()
         && let Some(error) = missing.pop()
     {
-        return Err(error.into());
+        return Err(error);
     }
-    let mut warnings: Vec<String> = missing.iter().map(ToString::to_string).collect();
+    let mut warnings: Vec<_> = missing
+        .into_iter()
+        .map(LockWarning::MissingPlatform)
+        .collect();
     let known = BTreeSet::from_iter(locked.hashes.iter().cloned());
     if found.is_disjoint(&known) {
-        warnings.push(format!(
-            "provider {}: no hash that was found is in the lock file yet, so nothing shows that \
-             these packages belong with the locked ones",
-            source.short()
-        ));
+        warnings.push(LockWarning::NoHashInCommon);
     }
     Ok(Extended {
         source: source.clone(),

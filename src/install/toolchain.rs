@@ -7,16 +7,15 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use pravo_providers::{
-    CachedSchema, Executable, Installer, LaunchOptions, Provider, SchemaCache, Source,
+    CachedSchema, Executable, Installer, LaunchOptions, Provider, ProviderSchema, SchemaCache,
+    Source,
 };
 use tokio::runtime::Handle;
 use tokio::sync::OnceCell;
 
-use super::lock_file::LockFile;
-use super::{Requirements, SetupError};
-use crate::spec::Spec;
+use super::{LockFile, Requirements, SetupError};
 
-/// The version of a provider given by `$path`.
+/// What counts as the version of a provider that runs from a path.
 pub(super) const DEV_VERSION: &str = "dev";
 
 /// Where providers come from, and how they run.
@@ -25,10 +24,18 @@ pub struct Setup {
     pub root: PathBuf,
     pub installer: Installer,
     pub verbose_logs: bool,
-    /// Drives the connections to them.
+    /// The runtime that drives the connections to the providers.
     pub runtime: Handle,
 }
 
+/// A provider that is ready to run, with all that it offers.
+pub struct InstalledProvider {
+    pub source: Source,
+    pub version: String,
+    pub schema: ProviderSchema,
+}
+
+/// The providers of one root. Each is looked up, and its schema read, at most once.
 pub struct Toolchain {
     setup: Setup,
     requirements: Requirements,
@@ -65,10 +72,14 @@ impl Setup {
 }
 
 impl Toolchain {
-    /// Fails unless each required provider is installed. Starts none.
-    pub fn new(setup: Setup, requirements: Requirements) -> Result<Self, SetupError> {
+    /// Fails unless each required provider is installed. It starts none of them.
+    pub fn new(
+        setup: Setup,
+        requirements: Requirements,
+        lock: LockFile,
+    ) -> Result<Self, SetupError> {
         let toolchain = Self {
-            lock: LockFile::read(&setup.root)?,
+            lock,
             setup,
             requirements,
             located: RefCell::default(),
@@ -87,21 +98,13 @@ impl Toolchain {
         Ok(self.locate(source)?.version.clone())
     }
 
-    /// A warning for each generated package that was made from another version than the one here.
-    pub fn outdated_packages(&self, spec: &Spec) -> Vec<String> {
-        let outdated = |(_, text): (&str, &str)| {
-            let (source, made_from) = text
-                .lines()
-                .next()?
-                .strip_prefix("// Provider ")?
-                .split_once(" v")?;
-            let source: Source = source.parse().ok()?;
-            let (name, version) = (source.short(), self.version(&source).ok()?);
-            (made_from != version).then(|| {
-                format!("the package of {name} was generated from {made_from}, but {version} runs; run \"pravo init\"")
-            })
-        };
-        spec.files().filter_map(outdated).collect()
+    /// The provider's version and its whole schema. [`Self::schema`] is cheaper for a few types.
+    pub async fn describe(&self, source: &Source) -> Result<InstalledProvider, SetupError> {
+        Ok(InstalledProvider {
+            source: source.clone(),
+            version: self.version(source)?,
+            schema: self.schema(source).await?.load_all()?,
+        })
     }
 
     pub async fn schema(&self, source: &Source) -> Result<Arc<CachedSchema>, SetupError> {
@@ -138,7 +141,7 @@ impl Toolchain {
             let executable = Executable::from_path(source, &self.setup.root.join(path))?;
             (executable, DEV_VERSION.to_owned())
         } else {
-            let locked = self.lock.fitting(source, &required)?;
+            let locked = self.lock.pinned(source, &required)?;
             (
                 self.setup.installer.locate(source, locked)?,
                 locked.version.to_string(),

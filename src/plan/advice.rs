@@ -2,100 +2,91 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Action, Change};
-use crate::runtime::RunError;
-use crate::spec::{Graph, Node};
+use super::{Action, Change, Hint, Warning, Work};
+use crate::graph::{Addr, Graph, Node};
+use crate::runtime::{Problem, RunError};
 use crate::state::{Mode, View};
 
-pub(super) fn rename_hints(changes: &BTreeMap<String, Change>) -> Vec<String> {
-    let mut leaving: HashMap<&str, Vec<&str>> = HashMap::new();
-    for change in changes
-        .values()
-        .rev()
-        .filter(|c| c.action == Action::Delete)
-    {
-        if let Some(old) = change
-            .prior
-            .as_ref()
-            .filter(|old| old.mode == Mode::Managed && !old.gone)
+/// Pairs each new resource with a removed one that had the same type and configuration.
+pub(super) fn rename_hints(changes: &BTreeMap<Addr, Change>) -> Vec<Hint> {
+    // The hash covers the type.
+    let mut removed_by_hash: HashMap<&str, Vec<&Addr>> = HashMap::new();
+    for change in changes.values().rev() {
+        if let Work::Remove(old) = &change.work
+            && old.mode == Mode::Managed
+            && !old.gone
+            && let Some(hash) = &old.config_hash
         {
-            leaving
-                .entry(&old.config_hash)
-                .or_default()
-                .push(&change.addr);
+            removed_by_hash.entry(hash).or_default().push(&change.addr);
         }
     }
-    let arriving = changes
+    let created = changes
         .values()
-        .filter(|change| change.action == Action::Create);
-    arriving
-        .filter_map(|change| {
-            // The hash covers the type.
-            let old = leaving.get_mut(change.config_hash.as_deref()?)?.pop()?;
-            let (new, quoted) = (&change.addr, pravo_cue::quote(old));
-            Some(format!(
-                "{new} looks like {old} under a new address; to keep the existing object, \
-                 add $from: {quoted} to {new}"
-            ))
+        .filter(|change| change.action() == Action::Create);
+    let hint = |change: &Change| {
+        let old = removed_by_hash.get_mut(change.config_hash()?)?.pop()?;
+        Some(Hint::LooksRenamed {
+            old: old.clone(),
+            new: change.addr.clone(),
         })
-        .collect()
+    };
+    created.filter_map(hint).collect()
 }
 
-pub(super) fn warnings(changes: &BTreeMap<String, Change>, view: &View) -> Vec<String> {
+/// The calls of earlier applies whose results are unknown, and what providers warned of.
+pub(super) fn warnings(changes: &BTreeMap<Addr, Change>, view: &View) -> Vec<Warning> {
     let unsettled = view.nodes().flat_map(|node| {
-        (node.unsettled.iter()).map(|intent| intent.action.unknown_result(&node.addr))
+        (node.unsettled.iter()).map(|intent| Warning::Unsettled(intent.in_doubt(&node.addr)))
     });
     let providers = changes.values().flat_map(|change| {
-        (change.warnings.iter()).map(|warning| format!("{}: {warning}", change.addr))
+        change.warnings.iter().map(|text| Warning::Provider {
+            addr: change.addr.clone(),
+            text: text.clone(),
+        })
     });
     unsettled.chain(providers).collect()
 }
 
 /// Warns of an imported object that another node records too, and refuses to destroy it.
 pub(super) fn check_imports(
-    changes: &BTreeMap<String, Change>,
+    changes: &BTreeMap<Addr, Change>,
     view: &View,
-) -> Result<Vec<String>, RunError> {
+) -> Result<Vec<Warning>, RunError> {
     let mut warnings = Vec::new();
     for change in changes.values() {
-        let (Some(id), Some(found)) = (&change.import, &change.prior) else {
+        let (Some(id), Some(found)) = (change.import(), change.prior()) else {
             continue;
         };
-        // Some types give every object the same id, but none is imported by that.
+        // Some types give every object the same id, but none of them is imported by that id.
         let Some(owner) = view
             .owner_of(found)
             .filter(|_| found.object.id() == Some(id))
         else {
             continue;
         };
-        let addr = &change.addr;
-        if changes.get(owner).is_some_and(Change::destroys) {
-            let problem = format!(
-                "it imports the object that {owner} records, which this plan would destroy; to \
-                 keep the object, add $from: {} to {addr}",
-                pravo_cue::quote(owner)
-            );
-            return Err(RunError::node(addr, problem));
+        let (addr, owner) = (change.addr.clone(), owner.clone());
+        if changes.get(&owner).is_some_and(Change::destroys) {
+            let problem = Problem::ImportsDoomedObject {
+                owner,
+                importer: addr,
+            };
+            return Err(RunError::node(&change.addr, problem));
         }
-        warnings.push(format!(
-            "{addr}: {owner} records an object with the same id; destroying either destroys both"
-        ));
+        warnings.push(Warning::SharedId { addr, owner });
     }
     Ok(warnings)
 }
 
-/// Only a change to a record is a trigger, and other nodes have none.
-pub(super) fn idle_triggers(graph: &Graph) -> impl Iterator<Item = String> {
-    let is_recorded = |addr: &str| graph.get(addr).is_some_and(|node| node.kind.is_recorded());
+/// Warns of triggers that can never fire. Only a change to a record fires one, and only resources
+/// and data sources have records.
+pub(super) fn idle_triggers(graph: &Graph) -> impl Iterator<Item = Warning> {
+    let is_recorded = |addr: &Addr| graph.get(addr).is_some_and(|node| node.kind.is_recorded());
     let warning = move |node: &Node| {
         let triggers = &node.lifecycle.replace_triggered_by;
-        let (first, _) = triggers.first()?;
-        (!triggers.iter().any(|(addr, _)| is_recorded(addr))).then(|| {
-            format!(
-                "{}: replace_triggered_by does nothing, as {first} is no resource; pass its value \
-                 through one, such as the triggers of a null_resource",
-                node.addr
-            )
+        let first = triggers.first()?;
+        (!triggers.iter().any(|trigger| is_recorded(&trigger.addr))).then(|| Warning::IdleTrigger {
+            addr: node.addr.clone(),
+            trigger: first.addr.clone(),
         })
     };
     graph.nodes().iter().filter_map(move |node| warning(node))

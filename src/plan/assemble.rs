@@ -1,4 +1,4 @@
-//! From what the walk found to a plan that stands on its own.
+//! Turning what the walk found into a plan that can be applied without the planner.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -6,20 +6,20 @@ use super::advice::{check_imports, idle_triggers, rename_hints, warnings};
 use super::moves::Moves;
 use super::outputs::{self, OutputValue};
 use super::planner::{Options, Planner};
-use super::{Action, Change, Plan, Stats};
+use super::{Change, DataWork, Plan, Stats, Work};
+use crate::graph::{Addr, Graph, Kind};
 use crate::runtime::{RunError, Runtime};
-use crate::spec::{Graph, Kind};
-use crate::state::{Expected, Outputs, View};
+use crate::state::{Expected, Outputs, PlanId, View};
 
 pub(super) struct Findings {
-    changes: BTreeMap<String, Change>,
-    outputs: BTreeMap<String, OutputValue>,
+    changes: BTreeMap<Addr, Change>,
+    outputs: BTreeMap<Addr, OutputValue>,
     moves: Moves,
     stats: Stats,
 }
 
-/// For each address, the records that stand on it.
-type Dependents<'a> = HashMap<&'a str, BTreeSet<&'a str>>;
+/// For each address, the records that depend on it.
+type Dependents<'a> = HashMap<&'a Addr, BTreeSet<&'a Addr>>;
 
 impl Planner<'_> {
     pub fn take_findings(&self, removals: Vec<Change>) -> Findings {
@@ -29,15 +29,16 @@ impl Planner<'_> {
             outputs.extend(visit.output.map(|output| (addr.clone(), output)));
             Some((addr, *visit.change?))
         });
-        // Collected at once, the map's nodes are full, and it takes half the memory.
-        let mut changes: BTreeMap<String, Change> = changes.collect();
+        // A map that is collected in one go has full tree nodes, and so takes half the memory.
+        let mut changes: BTreeMap<Addr, Change> = changes.collect();
         if self.options.destroy {
-            // The data sources that configure providers go too, but the apply needs their answers.
+            // The records of the data sources that configure providers are removed too, but the
+            // apply still needs their answers.
             outputs.clear();
-            changes.retain(|_, change| change.answer.is_some());
-            changes
-                .values_mut()
-                .for_each(|read| read.action = Action::Delete);
+            changes = changes
+                .into_iter()
+                .filter_map(|(addr, read)| Some((addr, forget_answer(read)?)))
+                .collect();
         }
         for removal in removals {
             changes.entry(removal.addr.clone()).or_insert(removal);
@@ -81,12 +82,12 @@ impl Planner<'_> {
         stats.total = graph.nodes().len() - graph.count(Kind::Provider) - graph.count(Kind::Output);
         stats.removed = removals
             .iter()
-            .filter(|change| change.prior.is_some())
+            .filter(|change| change.prior().is_some())
             .count();
         stats.reached = visits.values().filter(|visit| visit.reached).count();
         stats.skipped = graph.count(Kind::Resource) + graph.count(Kind::Data) - stats.reached;
         let changes = visits.values().filter_map(|visit| visit.change.as_ref());
-        stats.imported = changes.filter(|change| change.import.is_some()).count();
+        stats.imported = changes.filter(|change| change.import().is_some()).count();
         stats
     }
 }
@@ -115,16 +116,16 @@ impl Findings {
         let vacating = changes
             .values()
             .filter(|change| change.vacated().next().is_some());
-        let standing_on = vacating.flat_map(|change| &change.dependents);
-        let standing_on = standing_on.map(|addr| self.moves.get(addr).unwrap_or(addr));
+        let dependent_records = vacating.flat_map(|change| &change.dependents);
+        let dependent_records = dependent_records.map(|addr| self.moves.get(addr).unwrap_or(addr));
         let expected = (inputs.map(|node| &node.addr))
             .chain(changes.values().flat_map(Change::written))
-            .chain(standing_on)
+            .chain(dependent_records)
             .map(|addr| (addr.clone(), Expected::in_view(view, addr)))
             .collect();
 
         Ok(Plan {
-            id: runtime.world.unique() + &runtime.world.unique(),
+            id: PlanId::new(&*runtime.world),
             created: runtime.world.now(),
             provenance: options.provenance.clone(),
             destroy: options.destroy,
@@ -147,14 +148,26 @@ impl Findings {
     }
 }
 
-fn targets(moves: &Moves) -> HashMap<&str, &str> {
-    moves.iter().map(|(to, from)| (&**from, &**to)).collect()
+/// The removal of a data source that was read, which keeps the answer. `None` for any other change.
+fn forget_answer(change: Change) -> Option<Change> {
+    let (declared, prior, answer) = match change.work {
+        Work::Data(declared, DataWork::Store { prior, answer }) => (declared, prior, answer),
+        Work::Data(declared, DataWork::Keep { prior, answer }) => (declared, Some(prior), answer),
+        _ => return None,
+    };
+    let work = Work::Data(declared, DataWork::Forget { prior, answer });
+    Some(Change { work, ..change })
 }
 
-/// Under the addresses that the records will have.
+/// The new address of each record that moves.
+fn targets(moves: &Moves) -> HashMap<&Addr, &Addr> {
+    moves.iter().map(|(to, from)| (from, to)).collect()
+}
+
+/// The dependents of each record, all under the addresses that they will have after the moves.
 fn dependents<'a>(view: &'a View, moves: &'a Moves) -> Dependents<'a> {
     let targets = targets(moves);
-    let renamed = |addr: &'a str| targets.get(addr).copied().unwrap_or(addr);
+    let renamed = |addr: &'a Addr| targets.get(addr).copied().unwrap_or(addr);
     let mut dependents = Dependents::new();
     for node in view.nodes() {
         for base in view.edges(node) {
@@ -167,46 +180,46 @@ fn dependents<'a>(view: &'a View, moves: &'a Moves) -> Dependents<'a> {
     dependents
 }
 
-fn link_dependents(changes: &mut BTreeMap<String, Change>, dependents: &Dependents<'_>) {
+fn link_dependents(changes: &mut BTreeMap<Addr, Change>, dependents: &Dependents<'_>) {
     let doomed = changes.values().filter(|change| change.destroys());
-    let doomed: HashSet<String> = doomed.map(|change| change.addr.clone()).collect();
+    let doomed: HashSet<Addr> = doomed.map(|change| change.addr.clone()).collect();
     for change in changes.values_mut() {
-        let direct = dependents.get(change.addr.as_str()).into_iter().flatten();
-        change.dependents = direct.map(|addr| (*addr).to_owned()).collect();
+        let direct = dependents.get(&change.addr).into_iter().flatten();
+        change.dependents = direct.copied().cloned().collect();
         if change.destroys() || !change.deposed.is_empty() {
-            let found = reach([&*change.addr], dependents, |addr| !doomed.contains(addr));
+            let found = reach([&change.addr], dependents, |addr| !doomed.contains(addr));
             let found = found
                 .into_iter()
-                .filter(|a| doomed.contains(*a) && *a != change.addr);
-            change.doomed_dependents = found.map(str::to_owned).collect();
+                .filter(|a| doomed.contains(*a) && **a != change.addr);
+            change.doomed_dependents = found.cloned().collect();
         }
     }
 }
 
-/// What stands on `roots`, looking further only behind those that `through` lets pass.
+/// The records that depend on `roots`, directly or not. The search goes on past a record only if
+/// `through` allows it.
 fn reach<'a, 'b>(
-    roots: impl IntoIterator<Item = &'b str>,
+    roots: impl IntoIterator<Item = &'b Addr>,
     dependents: &Dependents<'a>,
-    through: impl Fn(&str) -> bool,
-) -> BTreeSet<&'a str> {
-    let direct = |addr: &str| dependents.get(addr).into_iter().flatten().copied();
+    through: impl Fn(&Addr) -> bool,
+) -> BTreeSet<&'a Addr> {
+    let direct = |addr: &Addr| dependents.get(addr).into_iter().flatten().copied();
     let onward = |addr| through(addr).then(|| direct(addr)).into_iter().flatten();
     crate::order::reachable(roots.into_iter().flat_map(direct), onward)
 }
 
-/// An old object that outlives its replacement needs what it stands on to do the same.
+/// Passes `create_before_destroy` on to dependencies. An old object that is kept until its
+/// replacement exists needs the objects that it depends on to be kept as well.
 fn spread_create_before_destroy(
-    changes: &mut BTreeMap<String, Change>,
+    changes: &mut BTreeMap<Addr, Change>,
     graph: &Graph,
     dependents: &Dependents<'_>,
 ) {
-    let flagged = changes
-        .values()
-        .filter(|c| c.action == Action::Replace && c.create_before_destroy);
-    let mut stack: Vec<String> = flagged.map(|change| change.addr.clone()).collect();
-    let mut bases: HashMap<&str, Vec<&str>> = HashMap::new();
-    for (base, standing) in dependents.iter().filter(|_| !stack.is_empty()) {
-        standing
+    let flagged = changes.values().filter(|change| change.deposes());
+    let mut stack: Vec<Addr> = flagged.map(|change| change.addr.clone()).collect();
+    let mut bases: HashMap<&Addr, Vec<&Addr>> = HashMap::new();
+    for (base, readers) in dependents.iter().filter(|_| !stack.is_empty()) {
+        readers
             .iter()
             .for_each(|addr| bases.entry(addr).or_default().push(base));
     }
@@ -224,31 +237,25 @@ fn spread_create_before_destroy(
                 .iter()
                 .flat_map(|node| node.recorded_inputs.clone()),
         );
-        stack.extend(
-            bases
-                .get(addr.as_str())
-                .into_iter()
-                .flatten()
-                .map(|base| (*base).to_owned()),
-        );
+        stack.extend(bases.get(&addr).into_iter().flatten().copied().cloned());
     }
 }
 
-fn blast_radius(changes: &BTreeMap<String, Change>, dependents: &Dependents<'_>) -> usize {
+fn blast_radius(changes: &BTreeMap<Addr, Change>, dependents: &Dependents<'_>) -> usize {
     let pending = changes.values().filter(|change| change.is_shown());
-    let pending: BTreeSet<&str> = pending.map(|change| change.addr.as_str()).collect();
+    let pending: BTreeSet<&Addr> = pending.map(|change| &change.addr).collect();
     let affected = reach(pending.iter().copied(), dependents, |_| true);
     pending.union(&affected).count()
 }
 
 fn provider_versions(
     runtime: &Runtime,
-    changes: &BTreeMap<String, Change>,
+    changes: &BTreeMap<Addr, Change>,
 ) -> Result<BTreeMap<String, String>, RunError> {
     let graph = runtime.spec.graph();
     let mut sources: BTreeSet<_> = graph.instances().map(|i| i.source.clone()).collect();
     let doomed = changes.values().filter(|change| change.destroys());
-    let doomed = doomed.filter_map(|change| change.prior.as_ref());
+    let doomed = doomed.filter_map(|change| change.prior());
     let undeclared = doomed.filter(|old| !graph.instances().any(|i| i.runs(&old.provider)));
     sources.extend(undeclared.filter_map(|old| old.provider.parse().ok()));
     (sources.iter())

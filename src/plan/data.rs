@@ -4,12 +4,13 @@ use std::rc::Rc;
 
 use pravo_providers::{self as providers, Family};
 
+use super::change::{Answer, DataWork, Work};
 use super::planner::{Planner, Visit};
-use super::refresh::Reading;
+use super::refresh::{Need, Reading};
 use super::resource::has_bookkeeping;
-use super::{Action, Change};
-use crate::runtime::{Known, RunError, parse_paths, path_names, value_of};
-use crate::spec::{Config, Node, Supply};
+use super::{Change, Reason};
+use crate::graph::{Config, Node, Supply};
+use crate::runtime::{Known, Problem, RunError, Target, parse_paths, path_names};
 use crate::state::{Mode, Record};
 
 impl Planner<'_> {
@@ -19,66 +20,54 @@ impl Planner<'_> {
         let record = self.recorded(addr);
         if record.is_some_and(|record| record.mode == Mode::Managed) {
             if self.options.destroy {
-                return Ok(self.stand_in(node, config));
+                return Ok(self.supply_record(node, config));
             }
-            return Err(RunError::node(
-                addr,
-                "it is declared as a data source, but the state has a resource there; \
-                 give the data source another address",
-            ));
+            return Err(RunError::node(addr, Problem::ResourceRecordedThere));
         }
-        let hash = config.hash(&node.type_name);
-        let mut change = Change {
-            reasons: self.reasons_to_reach(node, config, hash.as_deref(), &target, record),
-            config_hash: hash,
-            prior: record.cloned(),
-            ..self.blank_change(node, Mode::Data, &target)
-        };
+        let mut draft = self.draft(node, config, &target);
         let mut inputs = node.recorded_inputs.iter();
         let changing = inputs.find(|input| self.planned(input, Change::alters_object));
-
-        if change.config_hash.is_none() || changing.is_some() || !target.is_known() {
+        if draft.declared.config_hash.is_none() || changing.is_some() || !target.is_known() {
             let schema = runtime
-                .schema(addr, &target, Family::DataSource, &node.type_name)
+                .schema(addr, &target, Family::DataSource, node.type_name())
                 .await?;
             let whole = runtime.conform(addr, &schema, config)?;
             let after = providers::deferred_value(&schema, &whole);
-            change.action = Action::Read;
-            change
+            draft
                 .reasons
-                .extend(changing.map(|input| format!("it reads {input}, which changes")));
-            change.sensitive = runtime.sensitive_paths(&schema, config, &after);
-            let sensitive = parse_paths(&change.sensitive);
+                .extend(changing.cloned().map(Reason::ReadsChanging));
+            draft.sensitive = runtime.sensitive_paths(&schema, config, &after);
+            let sensitive = parse_paths(&draft.sensitive);
             runtime
                 .spec
                 .supply(node, config, &after, &sensitive, Supply::Fill);
-            change.after = Some(after);
-            return Ok(reached(Some(change)));
+            let work = DataWork::Defer {
+                prior: record.cloned(),
+                after,
+            };
+            return Ok(Visit::reached(Some(
+                draft.finish(node, |declared| Work::Data(declared, work)),
+            )));
         }
 
-        let unchanged = record.filter(|record| {
-            change.reasons.is_empty()
-                && !change.has_side_work()
+        let reusable = record.filter(|record| {
+            draft.reasons.is_empty()
+                && draft.declared.moved_from.is_none()
                 && has_bookkeeping(record, node, &path_names(&config.sensitive))
+                && !self.should_read(addr, record, &target, None, Need::Needed)
         });
-        if let Some(record) = unchanged.filter(|r| !self.should_read(addr, r, &target, None, true))
-        {
-            Known::from(record).supply_to(&runtime.spec, node, config);
+        if let Some(record) = reusable {
+            Known::from(record).supply_to(&*runtime.spec, node, config);
             return Ok(Visit::default());
         }
 
-        let (answer, sensitive) = runtime.read_data(node, config, &target).await?;
-        change.sensitive = sensitive;
-        change.refreshed = true;
-        change.after = Some(value_of(&answer));
+        let answer;
+        (answer, draft.sensitive) = runtime.read_data(node, config, &target).await?;
+        draft.refreshed = true;
         let same = record.filter(|record| record.object.attributes == answer.attributes);
         if let Some(record) = record {
             let reading = Reading {
-                record: Record {
-                    refreshed_at: Some(runtime.world.now()),
-                    provider_config: target.digest.clone().unwrap_or_default(),
-                    ..record.clone()
-                },
+                record: self.as_read_now(record, &target),
                 drifted: false,
                 // A different answer is a change, which only an apply records.
                 storable: same.is_some(),
@@ -87,24 +76,25 @@ impl Planner<'_> {
                 .borrow_mut()
                 .insert(addr.clone(), Rc::new(reading));
         }
-        change.action = if same.is_some() {
-            Action::NoOp
-        } else {
-            Action::Read
+        Known::as_configured(&answer, &draft.sensitive).supply_to(&*runtime.spec, node, config);
+        let answer = Answer::new(answer);
+        let work = match same.cloned() {
+            Some(prior) => DataWork::Keep { prior, answer },
+            None => DataWork::Store {
+                prior: record.cloned(),
+                answer,
+            },
         };
-        change.answer = Some(answer);
-        if let Some(known) = change.known() {
-            known.supply_to(&runtime.spec, node, config);
-        }
+        let change = draft.finish(node, |declared| Work::Data(declared, work));
         let idle = same.is_some() && self.is_up_to_date(node, &target, &change);
-        Ok(reached((!idle).then_some(change)))
+        Ok(Visit::reached((!idle).then_some(change)))
     }
-}
 
-fn reached(change: Option<Change>) -> Visit {
-    Visit {
-        change: change.map(Box::new),
-        reached: true,
-        output: None,
+    fn as_read_now(&self, record: &Record, target: &Target) -> Record {
+        Record {
+            refreshed_at: Some(self.runtime.world.now()),
+            provider_config: target.digest.clone(),
+            ..record.clone()
+        }
     }
 }

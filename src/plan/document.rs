@@ -7,7 +7,10 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::masking::{Secrets, to_json};
-use super::{Action, Change, Explanation, Explanations, Marks, OutputChange, Plan, Stats};
+use super::{
+    Action, Change, Explanation, Explanations, Marks, OutputChange, Plan, Reason, Stats, Wording,
+};
+use crate::graph::Addr;
 use crate::runtime::value_of;
 use crate::state::{Mode, Record};
 use crate::time::show_time;
@@ -32,9 +35,11 @@ pub struct Document<'a> {
     changes: Vec<Entry<'a>>,
     outputs: Vec<OutputEntry<'a>>,
     #[serde(skip_serializing_if = "is_unset")]
-    hints: &'a [String],
+    hints: Vec<String>,
     #[serde(skip_serializing_if = "is_unset")]
-    warnings: &'a [String],
+    warnings: Vec<String>,
+    #[serde(skip)]
+    wording: &'a dyn Wording,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -48,18 +53,18 @@ pub struct Summary {
 
 #[derive(Serialize)]
 struct Entry<'a> {
-    addr: &'a str,
+    addr: &'a Addr,
     mode: Mode,
     #[serde(rename = "type")]
     type_name: &'a str,
     name: String,
     action: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    from: Option<&'a str>,
+    from: Option<&'a Addr>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    provider: Option<&'a str>,
     #[serde(skip_serializing_if = "is_unset")]
-    provider: &'a str,
-    #[serde(skip_serializing_if = "is_unset")]
-    reasons: &'a [String],
+    reasons: Vec<String>,
     #[serde(skip_serializing_if = "is_unset")]
     requires_replace: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -81,16 +86,16 @@ struct Entry<'a> {
     #[serde(skip_serializing_if = "is_unset")]
     applied: bool,
     #[serde(skip_serializing_if = "is_unset")]
-    dependencies: &'a [String],
+    dependencies: &'a [Addr],
     #[serde(skip_serializing_if = "is_unset")]
-    dependents: &'a [String],
+    dependents: &'a [Addr],
     #[serde(skip_serializing_if = "is_unset")]
     warnings: &'a [String],
 }
 
 #[derive(Serialize)]
 struct OutputEntry<'a> {
-    name: &'a str,
+    name: &'a Addr,
     action: Action,
     #[serde(skip_serializing_if = "Option::is_none")]
     before: Option<Json>,
@@ -109,34 +114,43 @@ impl Summary {
             ..Self::default()
         };
         for change in plan.changes.values() {
-            summary.add += usize::from(matches!(change.action, Action::Create | Action::Replace));
-            summary.change += usize::from(change.action == Action::Update);
+            summary.add += usize::from(matches!(change.action(), Action::Create | Action::Replace));
+            summary.change += usize::from(change.action() == Action::Update);
             summary.destroy += usize::from(change.destroys()) + change.deposed.len();
-            summary.read += usize::from(change.action == Action::Read);
+            summary.read += usize::from(change.action() == Action::Read);
         }
         summary
     }
 }
 
 impl<'a> Document<'a> {
-    pub fn new(plan: &'a Plan, applied: &Marks, secrets: Secrets) -> Self {
+    pub fn new(
+        plan: &'a Plan,
+        applied: &Marks,
+        secrets: Secrets,
+        wording: &'a dyn Wording,
+    ) -> Self {
         let mut changes = Vec::new();
         for change in plan.counted() {
-            let applied = applied.changes.contains_key(&change.addr);
-            changes.extend(change.moved_from.as_deref().map(|from| Entry {
+            let entry = || Entry::new(change, applied, secrets, wording);
+            changes.extend(change.moved_from().map(|from| Entry {
                 action: "move",
                 from: Some(from),
-                reasons: &[],
+                reasons: Vec::new(),
                 requires_replace: &[],
                 before: None,
                 after: None,
-                ..Entry::new(change, applied, secrets)
+                ..entry()
             }));
-            if change.action != Action::NoOp || change.import.is_some() {
-                changes.push(Entry::new(change, applied, secrets));
+            if change.action() != Action::NoOp || change.import().is_some() {
+                changes.push(entry());
             }
-            let deposed = change.deposed.iter();
-            changes.extend(deposed.map(|old| Entry::deposed(change, old, applied, secrets)));
+            changes.extend(
+                change
+                    .deposed
+                    .iter()
+                    .map(|old| entry().for_deposed(old, secrets)),
+            );
         }
         let outputs = plan
             .outputs
@@ -157,58 +171,59 @@ impl<'a> Document<'a> {
             outputs: outputs
                 .map(|(name, change)| OutputEntry::new(name, change, applied, secrets))
                 .collect(),
-            hints: &plan.hints,
-            warnings: &plan.warnings,
+            hints: plan.hints.iter().map(|hint| wording.hint(hint)).collect(),
+            warnings: plan.warnings.iter().map(|w| wording.warning(w)).collect(),
+            wording,
         }
     }
 
     /// Adds a `no-op` entry for each node that the plan leaves alone.
     pub fn with_skipped(mut self, explanations: &'a Explanations) -> Self {
         let idle = explanations.iter().filter(|(_, node)| node.is_idle);
-        (self.changes).extend(idle.map(|(addr, node)| Entry::idle(addr, node)));
+        (self.changes).extend(idle.map(|(addr, node)| Entry::idle(addr, node, self.wording)));
         self
     }
 }
 
 impl<'a> Entry<'a> {
-    fn new(change: &'a Change, applied: bool, secrets: Secrets) -> Self {
+    fn new(change: &'a Change, applied: &Marks, secrets: Secrets, wording: &dyn Wording) -> Self {
         let masked = change.masked(secrets);
         let (before, after) = change.sides();
         Self {
             addr: &change.addr,
-            mode: change.mode,
-            type_name: &change.type_name,
-            name: last_element(&change.addr),
-            action: change.action.name(),
+            mode: change.mode(),
+            type_name: change.type_name().unwrap_or_default(),
+            name: change.addr.name(),
+            action: change.action().name(),
             from: None,
-            provider: &change.provider_key,
-            reasons: &change.reasons,
-            requires_replace: &change.requires_replace,
+            provider: change.provider_key(),
+            reasons: worded(&change.reasons, wording),
+            requires_replace: change.requires_replace(),
             before: before.map(|value| to_json(&value, &masked)),
             after: after.map(|value| to_json(value, &masked)),
-            import: change.import.as_deref().map(crate::redaction::scrub),
+            import: change.import().map(crate::redaction::scrub),
             deposed: false,
             deferred: change.is_deferred(),
             skipped: false,
             refreshed: change.refreshed,
-            drifted: (change.prior.as_ref()).is_some_and(|record| record.drifted_at.is_some()),
-            applied,
+            drifted: (change.prior()).is_some_and(|record| record.drifted_at.is_some()),
+            applied: applied.changes.contains_key(&change.addr),
             dependencies: &change.dependencies,
             dependents: &change.dependents,
             warnings: &change.warnings,
         }
     }
 
-    fn idle(addr: &'a str, node: &'a Explanation) -> Self {
+    fn idle(addr: &'a Addr, node: &'a Explanation, wording: &dyn Wording) -> Self {
         Self {
             addr,
             mode: node.mode,
-            type_name: &node.type_name,
-            name: last_element(addr),
+            type_name: node.type_name.as_deref().unwrap_or_default(),
+            name: addr.name(),
             action: Action::NoOp.name(),
             from: None,
-            provider: &node.provider_key,
-            reasons: &node.reasons,
+            provider: node.provider_key.as_deref(),
+            reasons: worded(&node.reasons, wording),
             requires_replace: &[],
             before: None,
             after: None,
@@ -225,12 +240,13 @@ impl<'a> Entry<'a> {
         }
     }
 
-    fn deposed(change: &'a Change, old: &'a Record, applied: bool, secrets: Secrets) -> Self {
+    /// The entry for destroying one of the same node's deposed objects.
+    fn for_deposed(self, old: &'a Record, secrets: Secrets) -> Self {
         Self {
             type_name: &old.type_name,
             action: Action::Delete.name(),
-            provider: &old.provider_key,
-            reasons: &[],
+            provider: Some(&old.provider_key),
+            reasons: Vec::new(),
             requires_replace: &[],
             before: Some(to_json(
                 &value_of(&old.object),
@@ -240,13 +256,13 @@ impl<'a> Entry<'a> {
             import: None,
             deposed: true,
             dependencies: &old.dependencies,
-            ..Self::new(change, applied, secrets)
+            ..self
         }
     }
 }
 
 impl<'a> OutputEntry<'a> {
-    fn new(name: &'a str, change: &OutputChange, applied: &Marks, secrets: Secrets) -> Self {
+    fn new(name: &'a Addr, change: &OutputChange, applied: &Marks, secrets: Secrets) -> Self {
         let masked = secrets.whole(change.sensitive);
         Self {
             name,
@@ -262,11 +278,11 @@ impl<'a> OutputEntry<'a> {
 impl Change {
     /// The attributes before and after, where the action has them.
     pub fn sides(&self) -> (Option<Value>, Option<&Value>) {
-        let before = self.prior.as_ref().map(|record| value_of(&record.object));
-        match self.action {
+        let before = self.prior().map(|record| value_of(&record.object));
+        match self.action() {
             Action::NoOp => (None, None),
-            Action::Create | Action::Read => (None, self.after.as_ref()),
-            Action::Update | Action::Replace => (before, self.after.as_ref()),
+            Action::Create | Action::Read => (None, self.after()),
+            Action::Update | Action::Replace => (before, self.after()),
             Action::Delete => (before, None),
         }
     }
@@ -275,7 +291,7 @@ impl Change {
     pub fn masked(&self, secrets: Secrets) -> Vec<AttributePath> {
         let mut paths = secrets.paths(&self.sensitive);
         paths.extend(
-            self.prior
+            self.prior()
                 .iter()
                 .flat_map(|old| secrets.paths(&old.sensitive)),
         );
@@ -306,17 +322,11 @@ fn provider_names(plan: &Plan) -> BTreeMap<String, &str> {
         .collect()
 }
 
-pub fn last_element(addr: &str) -> String {
-    use pravo_cue::{Address, Segment};
-    let address = addr.parse::<Address>().ok();
-    match address
-        .as_ref()
-        .and_then(|address| address.segments().last())
-    {
-        Some(Segment::Field(name)) => name.to_string(),
-        Some(Segment::Index(index)) => index.to_string(),
-        None => addr.to_owned(),
-    }
+fn worded(reasons: &[Reason], wording: &dyn Wording) -> Vec<String> {
+    reasons
+        .iter()
+        .map(|reason| wording.reason(reason))
+        .collect()
 }
 
 fn is_unset<T: Default + PartialEq>(value: &T) -> bool {

@@ -4,8 +4,9 @@ use futures::{StreamExt, stream};
 
 use super::RefreshMode;
 use super::planner::{Options, Planner};
-use super::refresh::records_to_write_back;
-use crate::runtime::{Known, Replay, RunError, Runtime, Stage};
+use super::refresh::{Need, records_to_write_back};
+use crate::graph::Addr;
+use crate::runtime::{Job, Known, Problem, Replay, RunError, Runtime, Stage};
 use crate::state::{Contents, Mode, Record, State, View};
 
 #[derive(Clone, Copy)]
@@ -24,19 +25,19 @@ pub struct DriftReport {
     pub read: usize,
     pub drifted: Vec<Drifted>,
     /// Resources that were not read, and still carry the mark of an earlier read.
-    pub marked_earlier: Vec<String>,
+    pub marked_earlier: Vec<Addr>,
     /// Resources that an apply holds, whose objects may differ for that reason alone.
-    pub held: Vec<String>,
+    pub held: Vec<Addr>,
     /// How many due resources the limit left for a later run.
     pub postponed: usize,
     pub failures: Vec<RunError>,
 }
 
 pub struct Drifted {
-    pub addr: String,
+    pub addr: Addr,
     pub recorded: Record,
     pub found: Record,
-    /// The state has the mark, so that the next plan reaches the resource.
+    /// The drift was written to the state, so the next plan will not skip the resource.
     pub is_marked: bool,
 }
 
@@ -72,7 +73,7 @@ async fn compare(
         .map(async |&(addr, record)| (addr, planner.read_recorded(addr, record).await))
         .buffer_unordered(runtime.parallelism);
     let mut failures = Vec::new();
-    let mut counter = runtime.counter("Reading", chosen.len());
+    let mut counter = runtime.counter(Job::Reading, chosen.len());
     while let Some((addr, read)) = reads.next().await {
         counter.count();
         failures.extend(read.err().map(|error| (addr, error)));
@@ -86,12 +87,12 @@ async fn compare(
     for (addr, recorded) in resources(&view) {
         match readings.get(addr) {
             Some(reading) if reading.record.drifted_at.is_some() => report.drifted.push(Drifted {
-                addr: addr.to_owned(),
+                addr: addr.clone(),
                 recorded: recorded.clone(),
                 found: reading.record.clone(),
                 is_marked: false,
             }),
-            None if recorded.drifted_at.is_some() => report.marked_earlier.push(addr.to_owned()),
+            None if recorded.drifted_at.is_some() => report.marked_earlier.push(addr.clone()),
             _ => {}
         }
     }
@@ -108,12 +109,13 @@ async fn compare(
     Ok(report)
 }
 
-/// Finds the nodes that exist only given other nodes' results, for their providers and their ages.
+/// Lists the nodes whose existence depends on other nodes' results, so that their providers and
+/// refresh ages are known.
 async fn list_nodes(runtime: &Runtime, view: &View) -> Result<(), RunError> {
-    let lookup = |addr: &str| view.record(addr).map(Known::from);
+    let lookup = |addr: &Addr| view.record(addr).map(Known::from);
     loop {
         let graph = runtime.spec.graph();
-        let awaited: Vec<String> = graph.awaited().map(str::to_owned).collect();
+        let awaited: Vec<Addr> = graph.awaited().cloned().collect();
         if awaited.is_empty() {
             return Ok(());
         }
@@ -125,13 +127,13 @@ async fn list_nodes(runtime: &Runtime, view: &View) -> Result<(), RunError> {
     }
 }
 
-fn resources(view: &View) -> impl Iterator<Item = (&str, &Record)> {
+fn resources(view: &View) -> impl Iterator<Item = (&Addr, &Record)> {
     view.records()
         .filter(|(_, record)| record.mode == Mode::Managed)
 }
 
 impl<'a> Planner<'a> {
-    fn choose(&self, scope: DriftScope, report: &mut DriftReport) -> Vec<(&'a str, &'a Record)> {
+    fn choose(&self, scope: DriftScope, report: &mut DriftReport) -> Vec<(&'a Addr, &'a Record)> {
         let graph = self.runtime.spec.graph();
         let mut chosen: Vec<_> = resources(self.view).collect();
         if let DriftScope::Due { .. } = scope {
@@ -141,7 +143,7 @@ impl<'a> Planner<'a> {
             });
         }
         let held = chosen.extract_if(.., |(addr, _)| self.view.is_held(addr));
-        report.held = held.map(|(addr, _)| addr.to_owned()).collect();
+        report.held = held.map(|(addr, _)| addr.clone()).collect();
         if let DriftScope::Due { limit } = scope {
             chosen.sort_by_key(|(_, record)| record.refreshed_at);
             let kept = limit.unwrap_or(usize::MAX).min(chosen.len());
@@ -151,7 +153,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Evaluates the providers of `records` from the state, and nothing else.
-    async fn configure_providers(&self, records: &[(&str, &Record)]) -> Result<(), RunError> {
+    async fn configure_providers(&self, records: &[(&Addr, &Record)]) -> Result<(), RunError> {
         let graph = self.runtime.spec.graph();
         let mut providers = Vec::new();
         for (addr, record) in records {
@@ -163,22 +165,21 @@ impl<'a> Planner<'a> {
                 providers.push(instance.addr.clone());
             }
         }
-        let lookup = |addr: &str| self.view.record(addr).map(Known::from);
+        let lookup = |addr: &Addr| self.view.record(addr).map(Known::from);
         let replay = self.runtime.replay(&providers, Replay::Providers, &lookup);
         replay.await
     }
 
-    async fn read_recorded(&self, addr: &str, record: &Record) -> Result<(), RunError> {
+    async fn read_recorded(&self, addr: &Addr, record: &Record) -> Result<(), RunError> {
         let target = self.runtime.target_of_record(addr, record).await?;
-        match self.read_if_due(addr, record, &target, None, true).await? {
+        match self
+            .read_if_due(addr, record, &target, None, Need::Needed)
+            .await?
+        {
             Some(_) => Ok(()),
             None => Err(RunError::node(
                 addr,
-                format!(
-                    "it cannot be read, because the configuration of {} depends on something \
-                     that is not applied yet",
-                    target.instance.addr
-                ),
+                Problem::UnreadableYet(target.instance.addr.clone()),
             )),
         }
     }

@@ -2,19 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::model::{FULL, SKIPPED};
-use super::planner::Planner;
-use super::{Action, Change, RefreshMode};
-use crate::redaction::scrub;
-use crate::spec::{Kind, Node};
+use super::planner::{Planner, Visit};
+use super::{Action, Change, NotRead, Reason, RefreshCause, RefreshMode};
+use crate::graph::{Addr, Kind, Node};
 use crate::state::{Mode, Record};
-use crate::time::{elapsed, show_duration};
+use crate::time::elapsed;
 
 /// What became of one resource or data source, declared or only recorded.
 pub struct Explanation {
     pub mode: Mode,
-    pub type_name: String,
-    pub provider_key: String,
+    pub type_name: Option<String>,
+    pub provider_key: Option<String>,
     pub action: Action,
     /// The plan has nothing to show for it.
     pub is_idle: bool,
@@ -22,14 +20,14 @@ pub struct Explanation {
     pub skipped: bool,
     pub refreshed: bool,
     pub drifted: bool,
-    pub reasons: Vec<String>,
-    pub dependencies: Vec<String>,
+    pub reasons: Vec<Reason>,
+    pub dependencies: Vec<Addr>,
     /// The nodes that read it, by the specification or by their records.
-    pub dependents: Vec<String>,
+    pub dependents: Vec<Addr>,
 }
 
 /// By address.
-pub type Explanations = BTreeMap<String, Explanation>;
+pub type Explanations = BTreeMap<Addr, Explanation>;
 
 impl Planner<'_> {
     pub fn explain(&self, removals: &[Change]) -> Explanations {
@@ -38,24 +36,22 @@ impl Planner<'_> {
         for node in graph.nodes().iter().filter(|node| node.kind.is_recorded()) {
             // A destroy plan visits some nodes only to configure providers.
             if let Some(visit) = visits.get(&node.addr).filter(|_| !self.options.destroy) {
-                let explanation =
-                    self.explain_declared(node, visit.change.as_deref(), visit.reached);
+                let explanation = self.explain_declared(node, visit);
                 explanations.insert(node.addr.clone(), explanation);
             }
         }
         for change in removals {
-            explanations.insert(change.addr.clone(), Explanation::of(change));
+            explanations.insert(change.addr.clone(), Explanation::of_removal(change));
         }
 
-        let mut dependents = BTreeMap::<&str, BTreeSet<&str>>::new();
+        let mut dependents = BTreeMap::<&Addr, BTreeSet<&Addr>>::new();
         let declared = graph.nodes().iter().filter(|node| node.kind.is_recorded());
-        let declared = declared.flat_map(|node| {
-            (node.recorded_inputs.iter()).map(|base| (base.as_str(), node.addr.as_str()))
-        });
+        let declared =
+            declared.flat_map(|node| (node.recorded_inputs.iter()).map(|base| (base, &node.addr)));
         let recorded = self
             .view
             .nodes()
-            .flat_map(|node| (self.view.edges(node)).map(|base| (base, node.addr.as_str())));
+            .flat_map(|node| (self.view.edges(node)).map(|base| (base, &node.addr)));
         for (base, reader) in declared.chain(recorded) {
             if explanations.contains_key(reader) {
                 dependents.entry(base).or_default().insert(reader);
@@ -63,113 +59,108 @@ impl Planner<'_> {
         }
         for (base, readers) in dependents {
             if let Some(explanation) = explanations.get_mut(base) {
-                explanation.dependents = readers.into_iter().map(str::to_owned).collect();
+                explanation.dependents = readers.into_iter().cloned().collect();
             }
         }
         explanations
     }
 
-    fn explain_declared(&self, node: &Node, change: Option<&Change>, reached: bool) -> Explanation {
+    fn explain_declared(&self, node: &Node, visit: &Visit) -> Explanation {
+        let change = visit.change.as_deref();
         let mode = match node.kind {
             Kind::Data => Mode::Data,
             _ => Mode::Managed,
         };
-        let none = Change::new(&node.addr, mode, &node.type_name, Action::NoOp);
-        let mut explanation = Explanation {
-            provider_key: (node.instance.iter()).map(|own| own.key.as_str()).collect(),
-            skipped: !reached,
-            refreshed: self.readings.borrow().contains_key(&node.addr),
-            dependencies: node.recorded_inputs.clone(),
-            ..Explanation::of(change.unwrap_or(&none))
-        };
-        let reasons = &mut explanation.reasons;
-        if reasons.is_empty() && !reached {
-            reasons.push(SKIPPED.to_owned());
+        let action = change.map_or(Action::NoOp, Change::action);
+        let mut reasons = change.map_or_else(Vec::new, own_reasons);
+        if reasons.is_empty() && !visit.reached {
+            reasons.push(Reason::Skipped);
         } else if reasons.is_empty() && self.options.full {
-            reasons.push(FULL.to_owned());
+            reasons.push(Reason::Full);
         }
-        let (is_deferred, is_read) = change.map_or((false, false), |change| {
-            (change.is_deferred(), change.action == Action::Read)
-        });
+        let is_deferred = change.is_some_and(Change::is_deferred);
         if let Some(record) = self.recorded(&node.addr).filter(|_| !is_deferred) {
             reasons.extend(match mode {
-                Mode::Data if is_read => Some("its answer differs from the record".to_owned()),
-                Mode::Data if reached => Some("read again; its answer is the same".to_owned()),
-                _ => self.account_of_refresh(node, record, reached),
+                Mode::Data if action == Action::Read => Some(Reason::AnswerDiffers),
+                Mode::Data if visit.reached => Some(Reason::AnswerSame),
+                _ => self.explain_refresh(node, record, visit),
             });
         }
-        if let Some(from) = change.and_then(|change| change.moved_from.as_ref()) {
-            reasons.push(format!("its record moves here from {from}"));
+        if let Some(change) = change {
+            reasons.extend(change.moved_from().cloned().map(Reason::MovesFrom));
+            reasons.extend(change.import().map(|id| Reason::Imported(id.to_owned())));
         }
-        if let Some(id) = change.and_then(|change| change.import.as_deref()) {
-            reasons.push(format!(
-                "it is imported from id {}",
-                pravo_cue::quote(&scrub(id))
-            ));
+        Explanation {
+            mode,
+            type_name: Some(node.type_name().to_owned()),
+            provider_key: node.instance.as_ref().map(|own| own.key.clone()),
+            action,
+            is_idle: change.is_none_or(is_idle),
+            skipped: !visit.reached,
+            refreshed: self.readings.borrow().contains_key(&node.addr),
+            drifted: change.is_some_and(has_drifted),
+            reasons,
+            dependencies: node.recorded_inputs.clone(),
+            dependents: Vec::new(),
         }
-        explanation
     }
 
     /// Why the record was read, or was not. `None` where the drift is the reason already.
-    fn account_of_refresh(&self, node: &Node, record: &Record, reached: bool) -> Option<String> {
-        let (mode, is_due) = (
-            self.options.refresh,
-            self.is_due(record, node.lifecycle.refresh),
-        );
-        let target = self.runtime.target(node).ok();
-        let digest = target.as_ref().and_then(|target| target.digest.as_ref());
+    fn explain_refresh(&self, node: &Node, record: &Record, visit: &Visit) -> Option<Reason> {
+        let (mode, target) = (self.options.refresh, self.runtime.target(node).ok());
         if let Some(reading) = self.readings.borrow().get(&node.addr) {
-            let cause = match mode {
+            let digest = target.and_then(|target| target.digest);
+            return Some(Reason::Refreshed(match mode {
                 _ if reading.record.drifted_at.is_some() => return None,
-                RefreshMode::All => "-refresh=all reads every record",
+                RefreshMode::All => RefreshCause::All,
                 _ if record.refreshed_at.is_none() || self.is_unsettled(&node.addr) => {
-                    "an apply of it was cut short"
+                    RefreshCause::ApplyCutShort
                 }
-                _ if digest != Some(&record.provider_config) => {
-                    "its provider's configuration changed"
-                }
-                _ => "the record is older than its refresh age",
-            };
-            return Some(format!("refreshed because {cause}; no drift"));
+                _ if digest != record.provider_config => RefreshCause::ProviderReconfigured,
+                _ => RefreshCause::Due,
+            }));
         }
-        let is_configured = target.is_some_and(|target| target.is_known());
-        Some(match (mode, record.refreshed_at) {
-            (RefreshMode::False, _) => "not read: -refresh=false".to_owned(),
-            _ if !is_configured => {
-                "not read: its provider's configuration is known only after apply".to_owned()
-            }
-            _ if !is_due => "refresh skipped: the record is within its refresh age".to_owned(),
-            (_, Some(read)) if !reached => {
-                let age = show_duration(elapsed(read, self.runtime.world.now()));
-                let limit = (node.lifecycle.refresh).unwrap_or(self.runtime.spec.settings.refresh);
-                format!(
-                    "not read: the plan did not reach it; the record is {age} old, \
-                     its refresh age is {limit}"
-                )
-            }
+        let own_age = node.lifecycle.refresh;
+        Some(Reason::NotRead(match (mode, record.refreshed_at) {
+            (RefreshMode::False, _) => NotRead::RefreshOff,
+            _ if !target.is_some_and(|target| target.is_known()) => NotRead::ProviderConfigUnknown,
+            _ if !self.is_due(record, own_age) => NotRead::NotDue,
+            (_, Some(read)) if !visit.reached => NotRead::NotReached {
+                age: elapsed(read, self.runtime.world.now()),
+                limit: own_age.unwrap_or(self.runtime.spec.settings().refresh),
+            },
             _ => return None,
-        })
+        }))
     }
 }
 
 impl Explanation {
-    fn of(change: &Change) -> Self {
-        let mut reasons = change.reasons.clone();
-        if !change.deposed.is_empty() {
-            reasons.push("a previous instance of it is still to be destroyed".to_owned());
-        }
+    fn of_removal(change: &Change) -> Self {
         Self {
-            mode: change.mode,
-            type_name: change.type_name.clone(),
-            provider_key: change.provider_key.clone(),
-            action: change.action,
-            is_idle: change.action == Action::NoOp && change.is_bookkeeping(),
+            mode: change.mode(),
+            type_name: change.type_name().map(str::to_owned),
+            provider_key: change.provider_key().map(str::to_owned),
+            action: change.action(),
+            is_idle: is_idle(change),
             skipped: false,
             refreshed: change.refreshed,
-            drifted: (change.prior.as_ref()).is_some_and(|record| record.drifted_at.is_some()),
-            reasons,
+            drifted: has_drifted(change),
+            reasons: own_reasons(change),
             dependencies: change.dependencies.clone(),
             dependents: Vec::new(),
         }
     }
+}
+
+fn own_reasons(change: &Change) -> Vec<Reason> {
+    let deposed = (!change.deposed.is_empty()).then_some(Reason::HasDeposed);
+    change.reasons.iter().cloned().chain(deposed).collect()
+}
+
+fn is_idle(change: &Change) -> bool {
+    change.action() == Action::NoOp && change.is_bookkeeping()
+}
+
+fn has_drifted(change: &Change) -> bool {
+    change.prior().is_some_and(|old| old.drifted_at.is_some())
 }

@@ -5,17 +5,20 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
 
-use super::{Marks, Plan};
+use super::stored::StoredPlan;
+use super::{Marks, Plan, Wording};
 use crate::encryption::{self, DataKey, KeyError, Keyring};
+use crate::state::PlanId;
 use crate::world::World;
 
 const KIND: &str = "pravo-plan";
 const FORMAT: u64 = 1;
 
-/// Each refusal means that another part has marked the file, so this bounds nothing real.
+/// A write is refused only when another part has just marked the file, so no real apply comes near
+/// this many.
 const MOST_ATTEMPTS: usize = 1000;
 
-/// With its envelope, as deep as the JSON parser reads.
+/// The JSON parser reads 128 levels, and the envelope takes some of them.
 const DEEPEST_PLAN: usize = 126;
 
 pub struct PlanFile {
@@ -30,19 +33,19 @@ struct Envelope {
     kind: String,
     format: u64,
     write: String,
-    /// Of `plan`. It catches damage, and is no signature.
+    /// A hash of `plan`. It detects damage, and is not a signature.
     checksum: String,
-    /// Left as JSON, so that marking the file keeps every byte of it.
+    /// This is left as JSON, so that marking the file keeps every byte of it.
     plan: Json,
     marks: Marks,
     #[serde(flatten)]
     unrecognised: serde_json::Map<String, Json>,
 }
 
-/// Its id stays readable, so that marking the file takes no key.
+/// An encrypted plan. Its id stays in the clear, so that the file can be marked without the key.
 #[derive(Serialize, Deserialize)]
 struct SealedPlan {
-    id: String,
+    id: PlanId,
     encrypted: encryption::Envelope,
 }
 
@@ -101,10 +104,12 @@ impl PlanFile {
     pub async fn save(
         &self,
         plan: &Plan,
+        wording: &dyn Wording,
         key: Option<&DataKey>,
         world: &dyn World,
     ) -> Result<(), PlanFileError> {
-        let clear = serde_json::to_value(plan).map_err(|error| self.damaged(error))?;
+        let clear = serde_json::to_value(StoredPlan::new(plan, wording))
+            .map_err(|error| self.damaged(error))?;
         if depth(&clear) > DEEPEST_PLAN {
             return Err(PlanFileError::TooDeep(self.name.clone()));
         }
@@ -113,7 +118,11 @@ impl PlanFile {
             Some(key) => {
                 let sealed = SealedPlan {
                     id: plan.id.clone(),
-                    encrypted: key.envelope(&place(&plan.id), clear.to_string().as_bytes(), world),
+                    encrypted: key.envelope(
+                        &sealing_context(&plan.id),
+                        clear.to_string().as_bytes(),
+                        world,
+                    ),
                 };
                 serde_json::to_value(sealed).map_err(|error| self.damaged(error))?
             }
@@ -140,18 +149,18 @@ impl PlanFile {
         let plan = if is_encrypted {
             self.decrypt(&plan, &keyring()?)?
         } else {
-            Plan::deserialize(&plan).map_err(|error| self.damaged(error))?
+            StoredPlan::deserialize(&plan).map_err(|error| self.damaged(error))?
         };
         Ok(Saved {
-            plan,
+            plan: plan.into_plan().map_err(|error| self.damaged(error))?,
             marks,
             is_encrypted,
         })
     }
 
-    fn decrypt(&self, stored: &Json, keyring: &Keyring) -> Result<Plan, PlanFileError> {
+    fn decrypt(&self, stored: &Json, keyring: &Keyring) -> Result<StoredPlan, PlanFileError> {
         let sealed = SealedPlan::deserialize(stored).map_err(|error| self.damaged(error))?;
-        match keyring.open(&sealed.encrypted, &place(&sealed.id)) {
+        match keyring.open(&sealed.encrypted, &sealing_context(&sealed.id)) {
             Ok(clear) => serde_json::from_slice(&clear).map_err(|error| self.damaged(error)),
             Err(cause @ KeyError::Forged) => Err(self.damaged(cause)),
             Err(cause) => Err(PlanFileError::NoKey {
@@ -170,7 +179,7 @@ impl PlanFile {
     ) -> Result<Marked, PlanFileError> {
         for _ in 0..MOST_ATTEMPTS {
             let (mut envelope, version) = match self.read().await {
-                Ok(read) if read.0.plan["id"] == *plan.id => read,
+                Ok(read) if read.0.plan["id"] == *plan.id.as_str() => read,
                 Err(error @ PlanFileError::Store { .. }) => return Err(error),
                 _ => return Ok(Marked::Replaced),
             };
@@ -241,7 +250,8 @@ impl PlanFile {
     }
 }
 
-fn place(id: &str) -> String {
+/// Sealing binds a plan to its id, so that its content cannot be passed off under another.
+fn sealing_context(id: &PlanId) -> String {
     format!("plan {id}")
 }
 

@@ -10,23 +10,24 @@ impl Plan {
     /// whatever a read updates without finding a difference.
     pub fn hash(&self) -> String {
         let changes = self.changes.values().map(|change| {
-            let prior = change.prior.as_ref();
+            let prior = change.prior();
             json!([
                 change.addr,
-                change.type_name,
-                change.action,
-                change.moved_from,
-                change.import,
+                change.type_name().unwrap_or_default(),
+                change.action(),
+                change.moved_from(),
+                change.import(),
                 change.create_before_destroy,
-                change.config_hash,
+                change.config_hash(),
                 change.deposed.len(),
                 prior.map(|record| (&record.object.attributes, record.gone)),
-                change.after,
+                change.after(),
             ])
         });
         let mut tags = self.provenance.tags.clone();
         tags.sort();
-        // The same plan, made by someone who may write, has stored the drift under a new revision.
+        // Storing a drift raises the revision. Counting it here too gives one hash whether or not
+        // the planner was allowed to write.
         let mut expected = self.expected.clone();
         for addr in &self.unstored_drift {
             expected

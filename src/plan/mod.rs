@@ -1,7 +1,8 @@
-//! The planner, saved plans and policies.
+//! The planner, and saved plans.
 
 mod advice;
 mod assemble;
+mod change;
 mod data;
 pub mod document;
 mod drift;
@@ -15,20 +16,28 @@ mod needs;
 mod outputs;
 mod parts;
 mod planner;
-mod policy;
+mod reason;
 mod refresh;
 mod removal;
 mod resource;
 mod selection;
+mod staleness;
+mod stored;
+#[cfg(test)]
+mod tests;
 
+pub use self::change::{Change, DataWork, ResourceWork, Work};
 pub use self::drift::{DriftReport, DriftScope, Drifted, drift};
 pub use self::explain::{Explanation, Explanations};
 pub use self::file::{Marked, PlanFile, PlanFileError, Saved};
-pub use self::model::{
-    Action, Change, Marks, OutputChange, Plan, Provenance, REMOVED, RefreshMode, Stats,
-};
+pub use self::model::{Marks, OutputChange, Plan, Provenance, RefreshMode, Stats};
 pub use self::outputs::OutputValue;
 pub use self::parts::Split;
 pub use self::planner::{Options, Planned, plan};
-pub use self::policy::{Policy, PolicyError};
-pub use self::selection::{Selection, SelectionError, Standing};
+pub use self::reason::{Hint, NotRead, Reason, RefreshCause, Unrecorded, Warning, Wording};
+pub use self::resource::plan_options;
+pub use self::selection::{Remainder, Selection, SelectionError};
+pub use self::staleness::Staleness;
+#[cfg(test)]
+pub use self::stored::StoredPlan;
+pub use crate::runtime::Action;

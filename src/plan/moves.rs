@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::runtime::RunError;
-use crate::spec::{Graph, Kind, Spec};
+use crate::graph::{Addr, Graph, Kind};
+use crate::runtime::{MoveObstacle, Problem, RunError};
 use crate::state::{Mode, View};
 
-/// The old address of each node that moves.
-pub(super) type Moves = BTreeMap<String, String>;
+/// The old address of each node that moves, by its new one.
+pub(super) type Moves = BTreeMap<Addr, Addr>;
 
-pub(super) fn find(spec: &Spec, view: &View) -> Result<Moves, RunError> {
-    let graph = spec.graph();
+pub(super) fn find(graph: &Graph, view: &View) -> Result<Moves, RunError> {
     let mut moves = Moves::new();
     for node in graph.nodes() {
         if let Some(from) = node
@@ -22,93 +21,82 @@ pub(super) fn find(spec: &Spec, view: &View) -> Result<Moves, RunError> {
             moves.insert(node.addr.clone(), from.clone());
         }
     }
-    let is_stray = |addr: &&str| view.is_occupied(addr) && graph.get(addr).is_none();
-    let strays: Vec<&str> = view
-        .nodes()
-        .map(|node| node.addr.as_str())
-        .filter(is_stray)
-        .collect();
-    if !strays.is_empty() {
-        move_groups(&graph, &strays, &mut moves)?;
-    }
+    let occupied = view.nodes().filter(|node| node.is_occupied());
+    let undeclared = occupied
+        .map(|node| &node.addr)
+        .filter(|addr| graph.get(addr).is_none());
+    move_groups(graph, &undeclared.collect::<Vec<_>>(), &mut moves)?;
+
     let mut taken = BTreeMap::new();
     for (to, from) in &moves {
-        check(&graph, view, from, to)?;
+        if let Some(obstacle) = obstacle(graph, view, from, to) {
+            let from = from.clone();
+            return Err(RunError::node(to, Problem::CannotMove { from, obstacle }));
+        }
         if let Some(other) = taken.insert(from, to) {
-            return Err(RunError::node(to, format!("{other} moves from {from} too")));
+            let (other, from) = (other.clone(), from.clone());
+            return Err(RunError::node(
+                to,
+                Problem::SharedMoveSource { other, from },
+            ));
         }
     }
     Ok(moves)
 }
 
-/// A node's own `$from` beats its group's, and an inner group's beats an outer one's.
-fn move_groups(graph: &Graph, strays: &[&str], moves: &mut Moves) -> Result<(), RunError> {
-    let mut claimed: BTreeSet<String> = moves.values().cloned().collect();
+/// Adds the moves that follow from a group's `$from`. A node's own `$from` beats its group's, and
+/// an inner group's beats an outer one's.
+fn move_groups(graph: &Graph, undeclared: &[&Addr], moves: &mut Moves) -> Result<(), RunError> {
+    let mut claimed: BTreeSet<Addr> = moves.values().cloned().collect();
     for (group, old) in graph.moved_groups.iter().rev() {
-        for from in strays {
-            let Some(rest) = from
-                .strip_prefix(old)
-                .filter(|rest| rest.starts_with(['.', '[']))
-            else {
+        for &from in undeclared {
+            let Some(to) = from.regrouped(old, group) else {
                 continue;
             };
-            let to = format!("{group}{rest}");
             let declared = graph.get(&to).is_some_and(|node| node.kind.is_recorded());
-            // Where the group lies under its old address, what has arrived looks like what has not.
-            let inner = from.strip_prefix(group.as_str());
-            if !declared
-                && group.len() > old.len()
-                && inner.is_some_and(|rest| rest.starts_with(['.', '[']))
-            {
+            // When `a` moves to `a.b`, a record that has already arrived is still inside `a`. If
+            // its declaration has been removed since, it is to be destroyed and not moved again.
+            let has_arrived = group.is_inside(old) && from.is_inside(group);
+            // A node that cannot be listed yet may still turn out to be declared.
+            if !declared && (has_arrived || !graph.pending.is_empty()) {
                 continue;
             }
-            if (!declared && !graph.pending.is_empty()) || !claimed.insert((*from).to_owned()) {
+            if !claimed.insert(from.clone()) {
                 continue;
             }
+            let from = from.clone();
             if !declared {
-                let problem = format!("$from would move {from} to {to}, which is not declared");
-                return Err(RunError::node(group, problem));
-            }
-            if let Some(other) = moves.insert(to.clone(), (*from).to_owned()) {
                 return Err(RunError::node(
-                    &to,
-                    format!("both {other} and {from} would move to it"),
+                    group,
+                    Problem::MoveTargetUndeclared { from, to },
                 ));
+            }
+            if let Some(other) = moves.insert(to.clone(), from.clone()) {
+                return Err(RunError::node(&to, Problem::SharedMoveTarget(other, from)));
             }
         }
     }
     Ok(())
 }
 
-fn check(graph: &Graph, view: &View, from: &str, to: &str) -> Result<(), RunError> {
-    let refuse = |problem: String| {
-        Err(RunError::node(
-            to,
-            format!("cannot move {from} here: {problem}"),
-        ))
-    };
+fn obstacle(graph: &Graph, view: &View, from: &Addr, to: &Addr) -> Option<MoveObstacle> {
     if graph.get(from).is_some_and(|node| node.kind.is_recorded()) {
-        return refuse(format!(
-            "{from} is still declared; remove one of them, or the $from"
-        ));
+        return Some(MoveObstacle::StillDeclared(from.clone()));
     }
     if view.record(to).is_some() {
-        return refuse("the state has a record at both addresses".to_owned());
+        return Some(MoveObstacle::BothRecorded);
     }
-    let (Some(record), Some(node)) = (view.record(from), graph.get(to)) else {
-        return Ok(());
+    let (record, node) = (view.record(from)?, graph.get(to)?);
+    let mode = if node.kind == Kind::Data {
+        Mode::Data
+    } else {
+        Mode::Managed
     };
-    // Between two types of resource, the provider decides.
-    let (was_data, is_data) = (record.mode == Mode::Data, node.kind == Kind::Data);
-    if was_data != is_data || (is_data && record.type_name != node.type_name) {
-        let name = |data: bool, name: &str| {
-            format!("{} {name}", if data { "data source" } else { "resource" })
-        };
-        let was = name(was_data, &record.type_name);
-        return refuse(format!(
-            "the type differs ({was} -> {})",
-            name(is_data, &node.type_name)
-        ));
-    }
-    Ok(())
+    // Between two types of resource, the provider decides later.
+    let differs =
+        record.mode != mode || (mode == Mode::Data && record.type_name != node.type_name());
+    differs.then(|| MoveObstacle::TypeDiffers {
+        recorded: (record.mode, record.type_name.clone()),
+        declared: (mode, node.type_name().to_owned()),
+    })
 }

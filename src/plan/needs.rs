@@ -3,28 +3,29 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Action, Change, Plan};
+use crate::graph::Addr;
 
 /// Edges from each address to those that it needs. Nodes that do not change pass them on.
 #[derive(Default)]
-pub(super) struct Needs<'a>(pub BTreeMap<&'a str, Vec<&'a str>>);
+pub(super) struct Needs<'a>(pub BTreeMap<&'a Addr, Vec<&'a Addr>>);
 
 impl<'a> Needs<'a> {
-    /// What a selection of the `pending` changes must be closed under.
-    pub fn strict(plan: &'a Plan, pending: &BTreeSet<&'a str>) -> Self {
+    /// What each of the `pending` changes cannot be applied without.
+    pub fn strict(plan: &'a Plan, pending: &BTreeSet<&'a Addr>) -> Self {
         let mut needs = Self::default();
-        let is_delete = |addr: &str| {
+        let is_delete = |addr: &Addr| {
             plan.changes
                 .get(addr)
-                .is_some_and(|c| c.action == Action::Delete)
+                .is_some_and(|c| c.action() == Action::Delete)
         };
         for addr in plan.depends_on.keys().filter(|addr| !is_delete(addr)) {
             plan.edges(addr).for_each(|input| needs.add(addr, input));
         }
-        for change in changes(plan, pending).filter(|change| !change.replaced_first) {
+        for change in changes(plan, pending).filter(|change| !change.precedes_dependents()) {
             let doomed = change.doomed_dependents.iter();
-            for dependent in doomed.filter(|addr| pending.contains(addr.as_str())) {
+            for dependent in doomed.filter(|addr| pending.contains(addr)) {
                 needs.add(&change.addr, dependent);
-                if change.action == Action::Replace {
+                if change.action() == Action::Replace {
                     needs.add(dependent, &change.addr);
                 }
             }
@@ -32,27 +33,26 @@ impl<'a> Needs<'a> {
         needs
     }
 
-    /// The same, and the orders that a whole apply keeps and a split should keep too: an old object
-    /// goes only after those that used it have let go of it.
-    pub fn careful(plan: &'a Plan, pending: &BTreeSet<&'a str>) -> Self {
+    /// The strict needs, and also the order that a whole apply prefers, which a split should keep
+    /// too: an old object is destroyed only after its dependents have stopped using it.
+    pub fn with_preferred_order(plan: &'a Plan, pending: &BTreeSet<&'a Addr>) -> Self {
         let mut needs = Self::strict(plan, pending);
         for change in changes(plan, pending) {
-            let deposes = change.action == Action::Replace && change.create_before_destroy;
-            if deposes || change.action == Action::Delete || !change.deposed.is_empty() {
+            if change.deposes() || change.action() == Action::Delete || !change.deposed.is_empty() {
                 let users = change.dependents.iter().chain(&change.doomed_dependents);
-                let users = users.filter(|addr| pending.contains(addr.as_str()));
+                let users = users.filter(|addr| pending.contains(addr));
                 users.for_each(|user| needs.add(&change.addr, user));
             }
         }
         needs
     }
 
-    pub fn of(&self, addr: &str) -> impl Iterator<Item = &'a str> {
+    pub fn of(&self, addr: &Addr) -> impl Iterator<Item = &'a Addr> {
         self.0.get(addr).into_iter().flatten().copied()
     }
 
     /// `roots` and all that they need.
-    pub fn closure(&self, roots: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
+    pub fn closure(&self, roots: impl IntoIterator<Item = &'a Addr>) -> BTreeSet<&'a Addr> {
         crate::order::reachable(roots, |addr| self.of(addr))
     }
 
@@ -65,11 +65,11 @@ impl<'a> Needs<'a> {
         reversed
     }
 
-    fn add(&mut self, addr: &'a str, needed: &'a str) {
+    fn add(&mut self, addr: &'a Addr, needed: &'a Addr) {
         self.0.entry(addr).or_default().push(needed);
     }
 }
 
-fn changes<'a>(plan: &'a Plan, addrs: &BTreeSet<&str>) -> impl Iterator<Item = &'a Change> {
+fn changes<'a>(plan: &'a Plan, addrs: &BTreeSet<&Addr>) -> impl Iterator<Item = &'a Change> {
     addrs.iter().filter_map(|addr| plan.changes.get(*addr))
 }

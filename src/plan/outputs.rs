@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use pravo_providers::{Step, Value};
 
 use super::{Action, OutputChange};
+use crate::graph::{Addr, Config, Node};
 use crate::runtime::from_json;
-use crate::spec::{Config, Node};
 use crate::state::{Output, Outputs};
 
 #[derive(Clone, Debug)]
 pub struct OutputValue {
     pub value: Value,
     pub sensitive: bool,
-    pub sources: Vec<String>,
+    pub sources: Vec<Addr>,
 }
 
 impl OutputValue {
@@ -42,11 +42,11 @@ impl OutputValue {
 }
 
 pub(super) fn changes(
-    planned: &BTreeMap<String, OutputValue>,
+    planned: &BTreeMap<Addr, OutputValue>,
     recorded: &Outputs,
-) -> BTreeMap<String, OutputChange> {
+) -> BTreeMap<Addr, OutputChange> {
     let names = planned.keys().chain(recorded.iter().map(|(name, _)| name));
-    let change = |name: &String| {
+    let change = |name: &Addr| {
         let (after, before) = (planned.get(name), recorded.get(name));
         let change = OutputChange {
             action: after.map_or(Some(Action::Delete), |after| after.action(before))?,

@@ -12,14 +12,15 @@ use petgraph::unionfind::UnionFind;
 
 use super::Plan;
 use super::needs::Needs;
+use crate::graph::Addr;
 
 pub struct Split<'a> {
     /// The changes that are each part's own. No part needs another's.
-    pub parts: Vec<BTreeSet<&'a str>>,
+    pub parts: Vec<BTreeSet<&'a Addr>>,
     /// Applied once, by the first runner that needs them.
-    pub first: BTreeSet<&'a str>,
+    pub first: BTreeSet<&'a Addr>,
     /// Applied once, by the runner that finishes the last change that they need.
-    pub last: BTreeSet<&'a str>,
+    pub last: BTreeSet<&'a Addr>,
     needs: Needs<'a>,
 }
 
@@ -30,8 +31,8 @@ enum Side {
 }
 
 /// The changes and the nodes that connect them, by number.
-struct Tangle<'a> {
-    addrs: Vec<&'a str>,
+struct ChangeGraph<'a> {
+    addrs: Vec<&'a Addr>,
     /// One for a change, and zero for a node that only passes a need on.
     weights: Vec<usize>,
     needs: Vec<Vec<usize>>,
@@ -40,11 +41,11 @@ struct Tangle<'a> {
 
 impl<'a> Split<'a> {
     pub fn new(plan: &'a Plan, count: NonZeroUsize) -> Self {
-        let changes = plan.counted().map(|change| change.addr.as_str()).collect();
-        let needs = Needs::careful(plan, &changes);
-        let tangle = Tangle::new(&needs, &changes);
-        let mut hubs = tangle.hubs();
-        hubs.truncate(tangle.best_number_of_hubs(&hubs, count.get()));
+        let changes = plan.counted().map(|change| &change.addr).collect();
+        let needs = Needs::with_preferred_order(plan, &changes);
+        let graph = ChangeGraph::new(&needs, &changes);
+        let mut hubs = graph.hubs();
+        hubs.truncate(graph.best_number_of_hubs(&hubs, count.get()));
 
         let mut split = Self {
             parts: vec![BTreeSet::new(); count.get()],
@@ -58,14 +59,14 @@ impl<'a> Split<'a> {
             } else {
                 &mut split.last
             };
-            shared.extend(tangle.changes(members));
+            shared.extend(graph.changes(members));
         }
-        let mut groups = Groups::without(&tangle, &hubs).into_members();
-        groups.sort_by_key(|members| Reverse(tangle.weight(members)));
+        let mut groups = Groups::without(&graph, &hubs).into_members();
+        groups.sort_by_key(|members| Reverse(graph.weight(members)));
         let mut lightest: BinaryHeap<_> = (0..count.get()).map(|part| Reverse((0, part))).collect();
         for members in &groups {
             if let Some(Reverse((_, part))) = lightest.pop() {
-                split.parts[part].extend(tangle.changes(members));
+                split.parts[part].extend(graph.changes(members));
                 lightest.push(Reverse((split.parts[part].len(), part)));
             }
         }
@@ -73,13 +74,13 @@ impl<'a> Split<'a> {
     }
 
     /// The shared changes that must come before part `index`, counted from zero.
-    pub fn needed_by(&self, index: usize) -> BTreeSet<&'a str> {
+    pub fn needed_by(&self, index: usize) -> BTreeSet<&'a Addr> {
         let needed = self.needs.closure(self.parts[index].iter().copied());
         needed.intersection(&self.first).copied().collect()
     }
 
     /// The shared changes that wait for no part, given which changes are still to be applied.
-    pub fn unblocked(&self, is_pending: impl Fn(&str) -> bool) -> BTreeSet<&'a str> {
+    pub fn unblocked(&self, is_pending: impl Fn(&Addr) -> bool) -> BTreeSet<&'a Addr> {
         let unfinished = self
             .parts
             .iter()
@@ -95,13 +96,13 @@ impl<'a> Split<'a> {
 /// A hub, with all that has to be shared along with it.
 type Hub = (Side, Vec<usize>);
 
-impl<'a> Tangle<'a> {
-    fn new(needs: &Needs<'a>, changes: &BTreeSet<&'a str>) -> Self {
-        // A node with no change behind it, as most providers are, connects nothing.
+impl<'a> ChangeGraph<'a> {
+    fn new(needs: &Needs<'a>, changes: &BTreeSet<&'a Addr>) -> Self {
+        // A node that needs no change, as is so for most providers, ties no changes together.
         let connected = needs.reversed().closure(changes.iter().copied());
-        let addrs: Vec<&str> = connected.into_iter().collect();
-        let index: HashMap<&str, usize> = addrs.iter().copied().zip(0..).collect();
-        let mut tangle = Self {
+        let addrs: Vec<&Addr> = connected.into_iter().collect();
+        let index: HashMap<&Addr, usize> = addrs.iter().copied().zip(0..).collect();
+        let mut graph = Self {
             weights: addrs
                 .iter()
                 .map(|addr| usize::from(changes.contains(addr)))
@@ -110,20 +111,20 @@ impl<'a> Tangle<'a> {
             needed_by: vec![Vec::new(); addrs.len()],
             addrs,
         };
-        for (vertex, addr) in tangle.addrs.iter().enumerate() {
+        for (vertex, addr) in graph.addrs.iter().enumerate() {
             let needed: BTreeSet<usize> = needs
                 .of(addr)
                 .filter_map(|a| index.get(a).copied())
                 .collect();
             for other in needed {
-                tangle.needs[vertex].push(other);
-                tangle.needed_by[other].push(vertex);
+                graph.needs[vertex].push(other);
+                graph.needed_by[other].push(vertex);
             }
         }
-        tangle
+        graph
     }
 
-    /// Best connected first.
+    /// The possible hubs, starting with the one that has the most edges.
     fn hubs(&self) -> Vec<Hub> {
         let mut candidates = Vec::new();
         for vertex in 0..self.addrs.len() {
@@ -152,7 +153,8 @@ impl<'a> Tangle<'a> {
         hubs
     }
 
-    /// Puts the hubs back last first, which prices every number of them in one pass.
+    /// How many of `hubs` to share for the shortest apply. It starts with all of them shared and
+    /// adds them back in reverse order, so one pass gives the length for every number.
     fn best_number_of_hubs(&self, hubs: &[Hub], parts: usize) -> usize {
         let total: usize = self.weights.iter().sum();
         let mut shared: usize = hubs.iter().map(|(_, members)| self.weight(members)).sum();
@@ -173,7 +175,7 @@ impl<'a> Tangle<'a> {
         members.iter().map(|&vertex| self.weights[vertex]).sum()
     }
 
-    fn changes(&self, members: &[usize]) -> impl Iterator<Item = &'a str> {
+    fn changes(&self, members: &[usize]) -> impl Iterator<Item = &'a Addr> {
         let changes = members.iter().filter(|&&vertex| self.weights[vertex] > 0);
         changes.map(|&vertex| self.addrs[vertex])
     }
@@ -181,7 +183,7 @@ impl<'a> Tangle<'a> {
 
 /// The connected groups among the vertices added so far.
 struct Groups<'t> {
-    tangle: &'t Tangle<'t>,
+    graph: &'t ChangeGraph<'t>,
     present: Vec<bool>,
     sets: UnionFind<usize>,
     weights: Vec<usize>,
@@ -189,13 +191,13 @@ struct Groups<'t> {
 }
 
 impl<'t> Groups<'t> {
-    fn without(tangle: &'t Tangle<'t>, hubs: &[Hub]) -> Self {
-        let size = tangle.addrs.len();
+    fn without(graph: &'t ChangeGraph<'t>, hubs: &[Hub]) -> Self {
+        let size = graph.addrs.len();
         let mut groups = Self {
-            tangle,
+            graph,
             present: vec![false; size],
             sets: UnionFind::new(size),
-            weights: tangle.weights.clone(),
+            weights: graph.weights.clone(),
             heaviest: 0,
         };
         let shared: BTreeSet<usize> = hubs
@@ -211,9 +213,9 @@ impl<'t> Groups<'t> {
 
     fn add(&mut self, vertex: usize) {
         self.present[vertex] = true;
-        for &other in self.tangle.needs[vertex]
+        for &other in self.graph.needs[vertex]
             .iter()
-            .chain(&self.tangle.needed_by[vertex])
+            .chain(&self.graph.needed_by[vertex])
         {
             let (ours, theirs) = (self.sets.find_mut(vertex), self.sets.find_mut(other));
             if self.present[other] && self.sets.union(ours, theirs) {

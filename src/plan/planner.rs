@@ -3,20 +3,19 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
-use std::time::Instant;
 
 use futures::stream::FuturesUnordered;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::moves::{self, Moves};
 use super::outputs::OutputValue;
-use super::refresh::{Reading, records_to_write_back};
+use super::refresh::{Need, Reading, records_to_write_back};
 use super::{Change, Explanations, Plan, Provenance, RefreshMode};
-use crate::events::log_phase;
+use crate::graph::{Addr, Graph, Kind, Node};
 use crate::order::Frontier;
-use crate::runtime::{RunError, Runtime, Stage};
-use crate::spec::{Graph, Kind, Node};
-use crate::state::{self, Contents, Record, State, View};
+use crate::runtime::{Job, Problem, RunError, Runtime, Stage};
+use crate::state::{Contents, Record, State, StoredNode, View};
+use crate::stopwatch::{self, log_phase};
 use crate::suggestion::did_you_mean;
 
 #[derive(Clone, Debug, Default)]
@@ -24,7 +23,7 @@ pub struct Options {
     pub refresh: RefreshMode,
     pub full: bool,
     pub destroy: bool,
-    pub replace: Vec<String>,
+    pub replace: Vec<Addr>,
     pub provenance: Provenance,
     /// Also say what became of each resource and data source.
     pub explain: bool,
@@ -35,11 +34,21 @@ pub struct Options {
 /// What the walk found out about one node.
 #[derive(Default)]
 pub(super) struct Visit {
-    /// Boxed, because most nodes have none.
+    /// It is boxed because most nodes have none.
     pub change: Option<Box<Change>>,
-    /// A provider was asked about it. Otherwise its record stood in.
+    /// A provider was asked about it. Otherwise it was skipped, and its record was used.
     pub reached: bool,
     pub output: Option<OutputValue>,
+}
+
+impl Visit {
+    pub fn reached(change: Option<Change>) -> Self {
+        Self {
+            change: change.map(Box::new),
+            reached: true,
+            output: None,
+        }
+    }
 }
 
 pub(super) struct Planner<'a> {
@@ -47,10 +56,11 @@ pub(super) struct Planner<'a> {
     pub options: &'a Options,
     pub view: &'a View,
     pub moves: RefCell<Moves>,
-    pub visits: RefCell<HashMap<String, Visit>>,
-    pub readings: RefCell<HashMap<String, Rc<Reading>>>,
-    /// A node read one that it has no edge to, so it must wait for a new graph.
-    outgrown: Cell<bool>,
+    pub visits: RefCell<HashMap<Addr, Visit>>,
+    pub readings: RefCell<HashMap<Addr, Rc<Reading>>>,
+    /// A node turned out to read one that it has no edge to, so the graph has to be discovered
+    /// again.
+    needs_new_graph: Cell<bool>,
 }
 
 pub struct Planned {
@@ -86,7 +96,7 @@ async fn plan_against(
         view,
         outputs,
     } = &mut contents;
-    let started = Instant::now();
+    let started = stopwatch::now();
     let planner = Planner::new(runtime, options, view);
     let walked = planner.walk().await?;
     let explanations = options.explain.then(|| planner.explain(&walked));
@@ -95,14 +105,14 @@ async fn plan_against(
     log_phase("plan", started);
     let marks = reads.iter().map(|(addr, record)| (addr, record.drifted_at));
     let is_stored =
-        |view: &View, addr: &str, mark| view.record(addr).is_none_or(|old| old.drifted_at == mark);
+        |view: &View, addr: &Addr, mark| view.record(addr).is_none_or(|old| old.drifted_at == mark);
     let mut drifts: Vec<_> = marks
         .filter(|(addr, mark)| !is_stored(view, addr, *mark))
         .map(|(addr, mark)| (addr.clone(), mark))
         .collect();
-    // Before the revisions are taken, since recording a drift moves one.
+    // This comes before the plan notes the revisions, since storing a drift raises one.
     if meta.as_ref().is_some_and(|meta| meta.probed) {
-        let started = Instant::now();
+        let started = stopwatch::now();
         state.write_back(view, reads).await;
         if !options.applies_next {
             state.keep_snapshot_current().await;
@@ -129,28 +139,28 @@ impl<'a> Planner<'a> {
             moves: RefCell::default(),
             visits: RefCell::default(),
             readings: RefCell::default(),
-            outgrown: Cell::new(false),
+            needs_new_graph: Cell::new(false),
         }
     }
 
     /// What the state has for a declared node, under its old address if it moves.
-    pub fn stored(&self, addr: &str) -> Option<&'a state::Node> {
+    pub fn stored(&self, addr: &Addr) -> Option<&'a StoredNode> {
         let moves = self.moves.borrow();
-        let stored = self.view.node(moves.get(addr).map_or(addr, String::as_str));
+        let stored = self.view.node(moves.get(addr).unwrap_or(addr));
         stored.map(AsRef::as_ref)
     }
 
-    pub fn recorded(&self, addr: &str) -> Option<&'a Record> {
+    pub fn recorded(&self, addr: &Addr) -> Option<&'a Record> {
         self.stored(addr)?.record.as_ref()
     }
 
     /// Visits the declared nodes, and returns the changes of those that are to go.
     async fn walk(&self) -> Result<Vec<Change>, RunError> {
-        let spec = &self.runtime.spec;
+        let spec = &*self.runtime.spec;
         loop {
             let graph = spec.graph();
             if !self.options.destroy {
-                self.moves.replace(moves::find(spec, self.view)?);
+                self.moves.replace(moves::find(&graph, self.view)?);
             }
             // While some nodes cannot be listed, only what they wait for is safe to evaluate.
             let listing = !graph.pending.is_empty();
@@ -161,7 +171,7 @@ impl<'a> Planner<'a> {
             };
             self.visit_all(&nodes).await?;
             spec.check_keys_storable()?;
-            if self.outgrown.take() {
+            if self.needs_new_graph.take() {
                 spec.discover()?;
                 continue;
             }
@@ -196,14 +206,15 @@ impl<'a> Planner<'a> {
         self.plan_removals().await
     }
 
-    /// The last check before a record is taken to be undeclared, and so is destroyed: a node may be
-    /// there with the results in, where the evaluator could not foresee it.
+    /// Whether discovering the graph again, now that the results are in, declares a record that
+    /// seemed undeclared. The evaluator cannot always foresee such a node, and missing it would
+    /// destroy its object.
     fn results_reveal_more(&self, graph: &Graph) -> bool {
-        let spec = &self.runtime.spec;
+        let spec = &*self.runtime.spec;
         let undeclared = |graph: &Graph| {
             let records = self.view.records();
             records
-                .filter(|(addr, _)| graph.heir(addr).is_none())
+                .filter(|(addr, _)| graph.owner_of_record(addr).is_none())
                 .count()
         };
         let before = undeclared(graph);
@@ -216,7 +227,7 @@ impl<'a> Planner<'a> {
     /// A destroy plan evaluates only what the providers are configured from.
     fn nodes_to_plan(&self, graph: &Graph) -> Vec<Rc<Node>> {
         if self.options.destroy {
-            graph.upstream(graph.instances().map(|instance| instance.addr.as_str()))
+            graph.upstream(graph.instances().map(|instance| &instance.addr))
         } else {
             graph.nodes().to_vec()
         }
@@ -226,7 +237,7 @@ impl<'a> Planner<'a> {
         let mut frontier = Frontier::new(&Graph::edges(nodes));
         let mut running = FuturesUnordered::new();
         let mut failures = Vec::new();
-        let mut counter = self.runtime.counter("Planning", nodes.len());
+        let mut counter = self.runtime.counter(Job::Planning, nodes.len());
         loop {
             while failures.is_empty()
                 && running.len() < self.runtime.parallelism
@@ -247,7 +258,7 @@ impl<'a> Planner<'a> {
                     frontier.finish(index);
                     counter.count();
                 }
-                Some((_, Ok(None))) => self.outgrown.set(true),
+                Some((_, Ok(None))) => self.needs_new_graph.set(true),
                 Some((index, Err(error))) => failures.push((index, error)),
                 None if failures.is_empty() => return Ok(()),
                 None => break,
@@ -262,11 +273,11 @@ impl<'a> Planner<'a> {
     /// `None` if the node has to wait for an edge that the graph lacks.
     async fn visit(&self, node: &Node) -> Result<Option<Visit>, RunError> {
         let config = self.runtime.spec.config(node)?;
-        if config.outgrew_graph {
+        if config.has_undiscovered_dependency {
             return Ok(None);
         }
         Ok(Some(match node.kind {
-            Kind::Resource if self.options.destroy => self.stand_in(node, &config),
+            Kind::Resource if self.options.destroy => self.supply_record(node, &config),
             Kind::Resource => self.visit_resource(node, &config).await?,
             Kind::Data => self.visit_data(node, &config).await?,
             _ => {
@@ -280,7 +291,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Reads the due records that a reached node was planned from, and returns those that drifted.
-    async fn read_inputs(&self, graph: &Graph) -> Result<HashSet<String>, RunError> {
+    async fn read_inputs(&self, graph: &Graph) -> Result<HashSet<Addr>, RunError> {
         let mut inputs = BTreeSet::new();
         if !self.options.destroy {
             let visits = self.visits.borrow();
@@ -292,7 +303,7 @@ impl<'a> Planner<'a> {
         let inputs = inputs.into_iter().filter_map(|addr| graph.get(addr));
         stream::iter(inputs.filter(|node| node.kind == Kind::Resource))
             .map(async |node| {
-                let reading = self.read_declared(node, true).await?;
+                let reading = self.read_declared(node, Need::Needed).await?;
                 Ok(reading.filter(|r| r.drifted).map(|_| node.addr.clone()))
             })
             .buffered(self.runtime.parallelism)
@@ -303,22 +314,20 @@ impl<'a> Planner<'a> {
 
     fn check_replace_targets(&self) -> Result<(), RunError> {
         let graph = self.runtime.spec.graph();
-        let is_resource = |addr: &str| graph.get(addr).is_some_and(|n| n.kind == Kind::Resource);
+        let is_resource = |addr: &Addr| graph.get(addr).is_some_and(|n| n.kind == Kind::Resource);
         match self.options.replace.iter().find(|addr| !is_resource(addr)) {
             None => Ok(()),
             Some(addr) => {
                 let resources = graph.nodes().iter().filter(|n| n.kind == Kind::Resource);
-                let problem = format!(
-                    "--replace names it, but the specification has no such resource{}",
-                    did_you_mean(addr, resources.map(|node| &node.addr))
-                );
+                let meant = did_you_mean(addr.as_str(), resources.map(|node| &node.addr));
+                let problem = Problem::NothingToReplace(meant);
                 Err(RunError::node(addr, problem))
             }
         }
     }
 
-    /// The change already planned for `addr`, put to `question`.
-    pub fn planned(&self, addr: &str, question: impl Fn(&Change) -> bool) -> bool {
+    /// Whether a change has been planned for `addr` for which `question` holds.
+    pub fn planned(&self, addr: &Addr, question: impl Fn(&Change) -> bool) -> bool {
         let visits = self.visits.borrow();
         let change = visits.get(addr).and_then(|visit| visit.change.as_deref());
         change.is_some_and(question)

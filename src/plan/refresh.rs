@@ -7,11 +7,20 @@ use pravo_providers::{self as providers, Family};
 
 use super::RefreshMode;
 use super::planner::Planner;
-use crate::events::{Event, EventKind, EventPhase};
-use crate::runtime::{AtNode, RunError, Target, parse_paths, path_names, visible_id};
-use crate::spec::{Node, RefreshAge};
+use crate::graph::{Addr, Node};
+use crate::runtime::{
+    Activity, AtNode, Event, RunError, Target, parse_paths, path_names, visible_id,
+};
+use crate::settings::RefreshAge;
 use crate::state::{Mode, Record};
 use crate::time::elapsed;
+
+/// Whether what a plan does depends on a record. By default only such records are read again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    Needed,
+    Incidental,
+}
 
 /// A record brought up to date by a read.
 #[derive(Clone)]
@@ -25,88 +34,88 @@ pub(super) struct Reading {
 
 impl Planner<'_> {
     /// The record of `addr`, as last read.
-    pub fn record(&self, addr: &str) -> Option<Record> {
+    pub fn record(&self, addr: &Addr) -> Option<Record> {
         let reading = self.readings.borrow().get(addr).cloned();
         let read = reading.map(|reading| reading.record.clone());
         read.or_else(|| self.recorded(addr).cloned())
     }
 
-    /// Reads a declared resource if the refresh mode calls for it. `needed` says that the plan
-    /// depends on its record.
+    /// Reads a declared resource if the refresh mode calls for it.
     pub async fn read_declared(
         &self,
         node: &Node,
-        needed: bool,
+        need: Need,
     ) -> Result<Option<Rc<Reading>>, RunError> {
         let Some(record) = self.recorded(&node.addr) else {
             return Ok(None);
         };
         // The record of another type is for its own provider to read, when it is destroyed.
-        if record.mode != Mode::Managed || record.type_name != node.type_name {
+        if record.mode != Mode::Managed || record.type_name != node.type_name() {
             return Ok(None);
         }
         let target = self.runtime.target(node)?;
-        self.read_if_due(&node.addr, record, &target, node.lifecycle.refresh, needed)
+        self.read_if_due(&node.addr, record, &target, node.lifecycle.refresh, need)
             .await
     }
 
     pub async fn read_if_due(
         &self,
-        addr: &str,
+        addr: &Addr,
         record: &Record,
         target: &Target,
         own_age: Option<RefreshAge>,
-        needed: bool,
+        need: Need,
     ) -> Result<Option<Rc<Reading>>, RunError> {
         if let Some(reading) = self.readings.borrow().get(addr) {
             return Ok(Some(reading.clone()));
         }
         // A provider that is not fully configured may be looking in the wrong place.
-        if !target.is_known() || !self.should_read(addr, record, target, own_age, needed) {
+        if !target.is_known() || !self.should_read(addr, record, target, own_age, need) {
             return Ok(None);
         }
         let reading = Rc::new(self.read(addr, record, target).await?);
         self.readings
             .borrow_mut()
-            .insert(addr.to_owned(), reading.clone());
+            .insert(addr.clone(), reading.clone());
         Ok(Some(reading))
     }
 
     pub fn should_read(
         &self,
-        addr: &str,
+        addr: &Addr,
         record: &Record,
         target: &Target,
         own_age: Option<RefreshAge>,
-        needed: bool,
+        need: Need,
     ) -> bool {
         let suspect = self.is_unsettled(addr)
             || record.refreshed_at.is_none()
-            || target.digest.as_ref() != Some(&record.provider_config);
+            || target.digest != record.provider_config;
         match self.options.refresh {
             RefreshMode::All => true,
             RefreshMode::False => false,
             RefreshMode::Expired => suspect || self.is_due(record, own_age),
             RefreshMode::Age => {
-                suspect || ((needed || own_age.is_some()) && self.is_due(record, own_age))
+                suspect
+                    || ((need == Need::Needed || own_age.is_some()) && self.is_due(record, own_age))
             }
         }
     }
 
     pub fn is_due(&self, record: &Record, own_age: Option<RefreshAge>) -> bool {
-        let limit = own_age.unwrap_or(self.runtime.spec.settings.refresh);
+        let limit = own_age.unwrap_or(self.runtime.spec.settings().refresh);
         let now = self.runtime.world.now();
         (record.refreshed_at).is_none_or(|read| limit.is_exceeded_by(elapsed(read, now)))
     }
 
-    pub fn is_unsettled(&self, addr: &str) -> bool {
+    pub fn is_unsettled(&self, addr: &Addr) -> bool {
         self.stored(addr)
             .is_some_and(|node| !node.unsettled.is_empty())
     }
 
     async fn read(
         &self,
-        addr: &str,
+        addr: &Addr,
         record: &Record,
         target: &Target,
     ) -> Result<Reading, RunError> {
@@ -115,13 +124,11 @@ impl Planner<'_> {
             .schema(addr, target, Family::Resource, &record.type_name)
             .await?;
         let provider = runtime.connect(target).await?;
-        let start = Event::progress(
-            EventKind::Refresh,
-            EventPhase::Start,
-            addr,
-            "Refreshing state...",
-        );
-        runtime.emit(start.with_id(visible_id(&record.object, &record.sensitive)));
+        runtime.emit(Event::Started {
+            addr: addr.clone(),
+            activity: Activity::Refreshing,
+            id: visible_id(&record.object, &record.sensitive),
+        });
         let recorded = runtime
             .load_object(addr, &*provider, &schema, record)
             .await?;
@@ -129,7 +136,7 @@ impl Planner<'_> {
             .await
             .at(addr)?;
         runtime.warn(addr, &reply.warnings);
-        runtime.emit(Event::silent(EventKind::Refresh, EventPhase::Done, addr));
+        runtime.emit(Event::Refreshed(addr.clone()));
 
         let now = runtime.world.now();
         let mut fresh = Record {
@@ -139,8 +146,9 @@ impl Planner<'_> {
             ..record.clone()
         };
         if target.is_reconfigured_since(record) {
-            // It matches no settings until a plan has found the object right under these.
-            fresh.provider_config.clear();
+            // The record matches no settings until a plan has found that the object needs no change
+            // under the new ones.
+            fresh.provider_config = None;
         }
         let mut drifted = fresh.gone != record.gone;
         if let Some(object) = &reply.value {
@@ -153,8 +161,9 @@ impl Planner<'_> {
             fresh.drifted_at = Some(now);
         }
         Ok(Reading {
-            // Trying out another provider must not change what colleagues on this one plan from.
-            storable: target.version == record.provider_version
+            // What another provider or version read is not stored. Trying one out must not change
+            // the records that colleagues plan from.
+            storable: record.provider_version.as_ref() == Some(&target.version)
                 && target.instance.key == record.provider_key
                 && target.instance.source.to_string() == record.provider,
             record: fresh,
@@ -163,19 +172,17 @@ impl Planner<'_> {
     }
 
     /// Notes that the object that was read needs no change under the provider's present settings.
-    pub fn confirm_settings(&self, addr: &str, target: &Target) -> Option<Record> {
+    pub fn confirm_settings(&self, addr: &Addr, target: &Target) -> Option<Record> {
         let mut readings = self.readings.borrow_mut();
         let reading = Rc::make_mut(readings.get_mut(addr)?);
-        reading.record.provider_config = target.digest.clone()?;
+        reading.record.provider_config = Some(target.digest.clone()?);
         Some(reading.record.clone())
     }
 }
 
-pub(super) fn records_to_write_back(
-    readings: HashMap<String, Rc<Reading>>,
-) -> Vec<(String, Record)> {
+pub(super) fn records_to_write_back(readings: HashMap<Addr, Rc<Reading>>) -> Vec<(Addr, Record)> {
     let storable = readings.into_iter().filter(|(_, reading)| reading.storable);
-    let mut records: Vec<(String, Record)> = storable
+    let mut records: Vec<(Addr, Record)> = storable
         .map(|(addr, reading)| (addr, Rc::unwrap_or_clone(reading).record))
         .collect();
     records.sort_unstable_by(|a, b| a.0.cmp(&b.0));

@@ -6,29 +6,33 @@ use futures::{StreamExt, TryStreamExt, stream};
 use pravo_providers::{self as providers, Family};
 
 use super::planner::Planner;
-use super::{Action, Change, REMOVED};
-use crate::runtime::{AtNode, RunError, Target, path_names, value_of};
-use crate::state::{Mode, Node, Record};
+use super::refresh::Need;
+use super::resource::scrubbed;
+use super::{Change, Reason, ResourceWork, Work};
+use crate::graph::Addr;
+use crate::runtime::{AtNode, Problem, RunError, Target, path_names, value_of};
+use crate::state::{Mode, Record, StoredNode};
 
 impl Planner<'_> {
     pub async fn plan_removals(&self) -> Result<Vec<Change>, RunError> {
         let graph = self.runtime.spec.graph();
-        let declared = |addr: &str| graph.get(addr).filter(|node| node.kind.is_recorded());
-        let moving: HashSet<String> = self.moves.borrow().values().cloned().collect();
-        let leaving: Vec<&Node> = (self.view.nodes().map(AsRef::as_ref))
+        let declared = |addr: &Addr| graph.get(addr).filter(|node| node.kind.is_recorded());
+        let moving: HashSet<Addr> = self.moves.borrow().values().cloned().collect();
+        let leaving: Vec<&StoredNode> = (self.view.nodes().map(AsRef::as_ref))
             .filter(|node| node.is_occupied() && !moving.contains(&node.addr))
             .filter(|node| self.options.destroy || declared(&node.addr).is_none())
             .collect();
 
-        // A declaration can lift the flag. Deleting the declaration cannot.
+        // Only a declaration without `prevent_destroy` lifts the protection. Removing the
+        // declaration does not.
         let protected = leaving.iter().filter(|node| {
             let record = node.record.as_ref().filter(|record| !record.gone);
-            record.is_some_and(|record| match graph.heir(&node.addr) {
+            record.is_some_and(|record| match graph.owner_of_record(&node.addr) {
                 Some(declared) => declared.lifecycle.prevent_destroy,
                 None => record.prevent_destroy,
             })
         });
-        let protected: Vec<String> = protected.map(|node| node.addr.clone()).collect();
+        let protected: Vec<Addr> = protected.map(|node| node.addr.clone()).collect();
         if !protected.is_empty() {
             return Err(RunError::DestroyPrevented(protected));
         }
@@ -40,23 +44,14 @@ impl Planner<'_> {
             .await
     }
 
-    async fn plan_removal(&self, node: &Node) -> Result<Change, RunError> {
+    async fn plan_removal(&self, node: &StoredNode) -> Result<Change, RunError> {
         let addr = &node.addr;
         let Some(record) = &node.record else {
-            // Only deposed objects, or a marker that this apply settles.
-            let type_name = node.records().next().map_or("", |old| &old.type_name);
-            let mut change = Change::new(addr, Mode::Managed, type_name, Action::NoOp);
+            let mut change = Change::new(addr.clone(), Work::Settle);
             self.plan_old_objects(&mut change).await?;
             return Ok(change);
         };
-        let mut change = Change {
-            provider_key: record.provider_key.clone(),
-            dependencies: record.dependencies.clone(),
-            ..Change::new(addr, record.mode, &record.type_name, Action::Delete)
-        };
-        if !self.options.destroy {
-            change.reasons.push(REMOVED.to_owned());
-        }
+        let (mut reading, mut sensitive) = (None, Vec::new());
         if record.mode == Mode::Managed {
             let target = self.runtime.target_of_record(addr, record).await?;
             if self.options.destroy && !target.is_known() {
@@ -64,23 +59,28 @@ impl Planner<'_> {
             }
             let declared = self.runtime.spec.graph().get(addr).cloned();
             let own_age = declared.and_then(|node| node.lifecycle.refresh);
-            let reading = self
-                .read_if_due(addr, record, &target, own_age, true)
+            reading = self
+                .read_if_due(addr, record, &target, own_age, Need::Needed)
                 .await?;
-            change.refreshed = reading.is_some();
-        }
-        change.prior = self.record(addr);
-        // It was adopted while its provider was not at hand to say what is sensitive.
-        if record.mode == Mode::Managed && record.provider_version.is_empty() {
-            let target = self.runtime.target_of_record(addr, record).await?;
-            let schema = self
-                .runtime
-                .schema(addr, &target, Family::Resource, &record.type_name);
-            if let Ok(schema) = schema.await {
-                let marked = schema.block.sensitive_paths(&value_of(&record.object));
-                change.sensitive = path_names(&marked);
+            // It was adopted while its provider was not at hand to say what is sensitive.
+            if record.provider_version.is_none() {
+                let schema =
+                    self.runtime
+                        .schema(addr, &target, Family::Resource, &record.type_name);
+                if let Ok(schema) = schema.await {
+                    sensitive =
+                        path_names(&schema.block.sensitive_paths(&value_of(&record.object)));
+                }
             }
         }
+        let prior = self.record(addr).unwrap_or_else(|| record.clone());
+        let mut change = Change {
+            sensitive,
+            dependencies: record.dependencies.clone(),
+            reasons: Vec::from_iter((!self.options.destroy).then_some(Reason::Removed)),
+            refreshed: reading.is_some(),
+            ..Change::new(addr.clone(), Work::Remove(Box::new(prior)))
+        };
         self.plan_old_objects(&mut change).await?;
         Ok(change)
     }
@@ -88,21 +88,25 @@ impl Planner<'_> {
     /// A destroy plan moves nothing, so a node that has yet to move has no values in it.
     fn check_no_move_configures(&self, target: &Target) -> Result<(), RunError> {
         let (graph, provider) = (self.runtime.spec.graph(), &target.instance.addr);
-        let inputs = graph.upstream([provider.as_str()]);
+        let inputs = graph.upstream([provider]);
         for (from, _) in self.view.records() {
-            if let Some(heir) = graph.heir(from).filter(|heir| heir.addr != from)
-                && inputs.iter().any(|input| input.addr == heir.addr)
+            if let Some(owner) = graph
+                .owner_of_record(from)
+                .filter(|owner| owner.addr != *from)
+                && inputs.iter().any(|input| input.addr == owner.addr)
             {
-                let problem = format!(
-                    "it configures {provider}, and moves from {from}; apply the move first"
-                );
-                return Err(RunError::node(&heir.addr, problem));
+                let problem = Problem::MoveConfiguresProvider {
+                    provider: provider.clone(),
+                    from: from.clone(),
+                };
+                return Err(RunError::node(&owner.addr, problem));
             }
         }
         Ok(())
     }
 
-    /// Adds what destroying the node's old objects takes, and lets their providers object.
+    /// Adds to `change` what destroying the node's old objects needs, and gives their providers the
+    /// chance to refuse.
     pub async fn plan_old_objects(&self, change: &mut Change) -> Result<(), RunError> {
         let deposed = self
             .stored(&change.addr)
@@ -110,8 +114,8 @@ impl Planner<'_> {
             .flat_map(|node| &node.deposed);
         change.deposed = deposed.map(|deposed| deposed.record.clone()).collect();
         let current = change
-            .prior
-            .iter()
+            .prior()
+            .into_iter()
             .filter(|old| change.destroys() && !old.gone);
         let old_objects: Vec<Record> = current.chain(&change.deposed).cloned().collect();
         for record in &old_objects {
@@ -124,8 +128,9 @@ impl Planner<'_> {
         let (runtime, addr) = (self.runtime, change.addr.clone());
         let instance = runtime.instance_for(&addr, record).await?;
         change.destroyed_through.push(instance.addr.clone());
-        if change.action == Action::Replace {
-            change.replaced_first = !runtime.takes_configuration(&instance.source).await?;
+        if let Work::Resource(_, ResourceWork::Replace { replacement, .. }) = &mut change.work {
+            replacement.precedes_dependents =
+                !runtime.takes_configuration(&instance.source).await?;
             return Ok(());
         }
         // A declared node is planned before some providers are evaluated; the apply asks again.
@@ -144,7 +149,7 @@ impl Planner<'_> {
             let reply = providers::plan_destroy(&*provider, &schema, &object)
                 .await
                 .at(&addr)?;
-            change.warn(&reply.warnings);
+            change.warnings.extend(scrubbed(&reply.warnings));
         }
         Ok(())
     }

@@ -2,74 +2,102 @@
 
 use pravo_providers::{self as providers, Diagnostic, Family, IgnoreChanges, PlanOptions, Value};
 
-use super::model::{FULL, SKIPPED};
+use super::change::{Declaration, Prior, Replacement, ResourceWork, Work};
 use super::planner::{Planner, Visit};
-use super::{Action, Change};
+use super::refresh::Need;
+use super::{Change, Reason};
+use crate::graph::{Config, Node, Supply};
 use crate::redaction::scrub;
-use crate::runtime::{AtNode, Known, RunError, Target, parse_paths, path_names, value_of};
-use crate::spec::{Config, Node, Supply};
+use crate::runtime::{AtNode, Known, Problem, RunError, Target, parse_paths, path_names, value_of};
 use crate::state::{Mode, Record};
+
+/// What has been found out about a declared node, before its work is decided.
+pub(super) struct Draft {
+    pub declared: Declaration,
+    /// Empty while the node's record can be used in place of its provider's plan.
+    pub reasons: Vec<Reason>,
+    pub sensitive: Vec<String>,
+    pub refreshed: bool,
+    warnings: Vec<String>,
+    forced: bool,
+}
+
+impl Draft {
+    pub fn finish(self, node: &Node, work: impl FnOnce(Declaration) -> Work) -> Change {
+        Change {
+            sensitive: self.sensitive,
+            create_before_destroy: node.lifecycle.create_before_destroy,
+            dependencies: node.recorded_inputs.clone(),
+            reasons: self.reasons,
+            warnings: self.warnings,
+            refreshed: self.refreshed,
+            ..Change::new(node.addr.clone(), work(self.declared))
+        }
+    }
+}
 
 impl Planner<'_> {
     pub async fn visit_resource(&self, node: &Node, config: &Config) -> Result<Visit, RunError> {
         let target = self.runtime.target(node)?;
         self.check_source(node, &target)?;
-        let hash = config.hash(&node.type_name);
-        let forced = self.reason_to_force(node);
-        let recorded = self.recorded(&node.addr);
-        let mut reasons = self.reasons_to_reach(node, config, hash.as_deref(), &target, recorded);
-        reasons.extend(forced.clone());
+        let mut draft = self.draft(node, config, &target);
+        if let Some(reason) = self.reason_to_force(node) {
+            draft.forced = true;
+            draft.reasons.push(reason);
+        }
 
-        let marked = recorded.is_some_and(|record| record.drifted_at.is_some());
-        let needed = marked || !reasons.is_empty();
-        let reading = self.read_declared(node, needed).await?;
+        let recorded = self.recorded(&node.addr);
+        let has_drifted = |record: &Record| record.drifted_at.is_some();
+        let need = if recorded.is_some_and(has_drifted) || !draft.reasons.is_empty() {
+            Need::Needed
+        } else {
+            Need::Incidental
+        };
+        let reading = self.read_declared(node, need).await?;
+        draft.refreshed = reading.is_some();
         let record = reading.as_ref().map(|reading| &reading.record).or(recorded);
         let record = record.filter(|record| record.mode == Mode::Managed);
-        if record.is_some_and(|record| record.drifted_at.is_some()) {
-            reasons.push("refresh found the real state differs from the state (drift)".to_owned());
+        if record.is_some_and(has_drifted) {
+            draft.reasons.push(Reason::Drifted);
         }
 
-        let mut change = Change {
-            config_hash: hash,
-            forced: forced.is_some(),
-            refreshed: reading.is_some(),
-            reasons,
-            ..self.blank_change(node, Mode::Managed, &target)
-        };
         // A provider's settings, such as default tags, can change what it wants of an object.
         let reconfigured = record.is_some_and(|record| target.is_reconfigured_since(record));
-        let unchanged = record.filter(|_| change.reasons.is_empty());
+        let unchanged = record.filter(|_| draft.reasons.is_empty());
         if let Some(record) = unchanged.filter(|_| !reconfigured) {
-            return self.skip(node, config, record, change).await;
+            return self.skip(node, config, record, None, draft).await;
         }
-        change.prior = record.cloned();
-        self.plan_with_provider(node, config, &target, &mut change)
+
+        let mut work = self
+            .plan_with_provider(node, config, &target, record, &mut draft)
             .await?;
-        if reconfigured && change.action == Action::NoOp {
-            let confirmed = self.confirm_settings(&node.addr, &target);
-            if let Some(record) = unchanged {
-                let record = confirmed.as_ref().unwrap_or(record);
-                return self.skip(node, config, record, change).await;
+        match &mut work {
+            ResourceWork::Keep { prior, after } if reconfigured => {
+                let confirmed = self.confirm_settings(&node.addr, &target);
+                if let Some(record) = unchanged {
+                    let record = confirmed.as_ref().unwrap_or(record);
+                    return self.skip(node, config, record, after.take(), draft).await;
+                }
+                if let Some(confirmed) = confirmed {
+                    prior.record.provider_config = confirmed.provider_config;
+                }
             }
-            if let (Some(prior), Some(confirmed)) = (&mut change.prior, confirmed) {
-                prior.provider_config = confirmed.provider_config;
+            _ if unchanged.is_some() => {
+                let reason = Reason::ProviderSettingsChanged(target.instance.addr.clone());
+                draft.reasons.insert(0, reason);
             }
-        } else if unchanged.is_some() {
-            let reason = format!("the settings of {} changed", target.instance.addr);
-            change.reasons.insert(0, reason);
+            _ => {}
         }
+        let keeps_object = matches!(work, ResourceWork::Keep { .. });
+        let mut change = draft.finish(node, |declared| Work::Resource(declared, work));
         self.plan_old_objects(&mut change).await?;
-        let idle = change.action == Action::NoOp && self.is_up_to_date(node, &target, &change);
-        Ok(Visit {
-            change: (!idle).then(|| Box::new(change)),
-            reached: true,
-            output: None,
-        })
+        let idle = keeps_object && self.is_up_to_date(node, &target, &change);
+        Ok(Visit::reached((!idle).then_some(change)))
     }
 
-    /// In a destroy plan a resource is only its record.
-    pub fn stand_in(&self, node: &Node, config: &Config) -> Visit {
-        let spec = &self.runtime.spec;
+    /// Gives the node's readers its record and plans nothing, as a destroy plan does.
+    pub fn supply_record(&self, node: &Node, config: &Config) -> Visit {
+        let spec = &*self.runtime.spec;
         match self.recorded(&node.addr) {
             Some(record) => Known::from(record).supply_to(spec, node, config),
             None => spec.withhold(node, config),
@@ -77,216 +105,272 @@ impl Planner<'_> {
         Visit::default()
     }
 
-    pub fn blank_change(&self, node: &Node, mode: Mode, target: &Target) -> Change {
-        Change {
-            provider_key: target.instance.key.clone(),
-            moved_from: self.moves.borrow().get(&node.addr).cloned(),
-            dependencies: node.recorded_inputs.clone(),
-            create_before_destroy: node.lifecycle.create_before_destroy,
-            ..Change::new(&node.addr, mode, &node.type_name, Action::NoOp)
+    pub fn draft(&self, node: &Node, config: &Config, target: &Target) -> Draft {
+        let config_hash = config.hash(node);
+        Draft {
+            reasons: self.reasons_to_reach(node, config, config_hash.as_ref(), target),
+            declared: Declaration {
+                type_name: node.type_name().to_owned(),
+                provider_key: target.instance.key.clone(),
+                moved_from: self.moves.borrow().get(&node.addr).cloned(),
+                config_hash,
+            },
+            sensitive: Vec::new(),
+            refreshed: false,
+            warnings: Vec::new(),
+            forced: false,
         }
     }
 
-    /// The record stands in. Its bookkeeping may still need a rewrite, which takes no provider.
+    /// Uses the record as the node's result. The record may still need a rewrite, for instance of
+    /// its dependencies, which takes no provider.
     async fn skip(
         &self,
         node: &Node,
         config: &Config,
         record: &Record,
-        mut change: Change,
+        after: Option<Value>,
+        mut draft: Draft,
     ) -> Result<Visit, RunError> {
         let mut sensitive = parse_paths(&record.sensitive);
         let value = value_of(&record.object);
-        sensitive.extend(config.echoes_in(&value, &sensitive));
+        sensitive.extend(config.copied_secrets_in(&value, &sensitive));
         self.runtime
             .spec
             .supply(node, config, &value, &sensitive, Supply::Fill);
         sensitive.extend(config.sensitive.iter().cloned());
-        change.sensitive = path_names(&sensitive);
+        draft.sensitive = path_names(&sensitive);
+
+        let has_deposed =
+            (self.stored(&node.addr)).is_some_and(|stored| !stored.deposed.is_empty());
+        let is_moving = draft.declared.moved_from.is_some();
+        if !has_deposed && !is_moving && has_bookkeeping(record, node, &draft.sensitive) {
+            return Ok(Visit::default());
+        }
+        draft.reasons = vec![Reason::Skipped];
+        let prior = Prior {
+            record: record.clone(),
+            import: None,
+        };
+        let work = ResourceWork::Keep { prior, after };
+        let mut change = draft.finish(node, |declared| Work::Resource(declared, work));
         self.plan_old_objects(&mut change).await?;
-        let idle = !change.has_side_work() && has_bookkeeping(record, node, &change.sensitive);
         Ok(Visit {
-            change: (!idle).then(|| {
-                Box::new(Change {
-                    prior: Some(record.clone()),
-                    reasons: vec![SKIPPED.to_owned()],
-                    ..change
-                })
-            }),
+            change: Some(Box::new(change)),
             ..Visit::default()
         })
     }
 
-    /// Empty when the record can stand in for the provider's plan.
-    pub fn reasons_to_reach(
+    /// Why the provider has to be asked about the node. `hash` is that of its configuration.
+    fn reasons_to_reach(
         &self,
         node: &Node,
         config: &Config,
-        hash: Option<&str>,
+        hash: Option<&String>,
         target: &Target,
-        record: Option<&Record>,
-    ) -> Vec<String> {
-        let mut reasons = Vec::new();
+    ) -> Vec<Reason> {
+        let (record, mut reasons) = (self.recorded(&node.addr), Vec::new());
         if record.is_none() {
-            reasons.push("not in the state: a new resource".to_owned());
+            reasons.push(Reason::New);
         }
         if hash.is_none() {
-            let awaited: Vec<&str> = config.waits_for.iter().map(String::as_str).collect();
-            let awaited = awaited.join(", ");
-            reasons.push(format!(
-                "inputs depend on values known only after apply: {awaited}"
+            reasons.push(Reason::UnknownInputs(
+                config.waits_for.iter().cloned().collect(),
             ));
         }
         if self.is_unsettled(&node.addr) || record.is_some_and(|record| record.tainted) {
-            reasons.push("the last apply of it did not finish".to_owned());
+            reasons.push(Reason::UnfinishedApply);
         }
         let Some(record) = record else {
             return reasons;
         };
-        let mut compare = |what: &str, was: &str, is: &str| {
-            reasons.extend((was != is).then(|| format!("{what} changed ({was} -> {is})")));
-        };
-        let instance = &target.instance;
-        compare(
-            "provider version",
-            &record.provider_version,
-            &target.version,
-        );
-        compare("provider instance", &record.provider_key, &instance.key);
-        compare(
-            "provider source",
-            &record.provider,
-            &instance.source.to_string(),
-        );
-        if let Some(hash) = hash.filter(|hash| *hash != record.config_hash) {
-            let short = |hash: &str| hash.get(..8).unwrap_or("none").to_owned();
-            let (was, is) = (short(&record.config_hash), short(hash));
-            reasons.push(format!(
-                "the specification changed since the last apply (hash {was} -> {is})"
-            ));
+        let (instance, source) = (&target.instance, target.instance.source.to_string());
+        if record.provider_version.as_ref() != Some(&target.version) {
+            reasons.push(Reason::ProviderVersionChanged {
+                was: record.provider_version.clone(),
+                now: target.version.clone(),
+            });
+        }
+        if record.provider_key != instance.key {
+            reasons.push(Reason::ProviderInstanceChanged {
+                was: record.provider_key.clone(),
+                now: instance.key.clone(),
+            });
+        }
+        if record.provider != source {
+            reasons.push(Reason::ProviderSourceChanged {
+                was: record.provider.clone(),
+                now: source,
+            });
+        }
+        if let Some(now) = hash.filter(|_| hash != record.config_hash.as_ref()) {
+            reasons.push(Reason::ConfigChanged {
+                was: record.config_hash.clone(),
+                now: now.clone(),
+            });
         }
         if self.options.full {
-            reasons.push(FULL.to_owned());
+            reasons.push(Reason::Full);
         }
         reasons
     }
 
-    fn reason_to_force(&self, node: &Node) -> Option<String> {
+    fn reason_to_force(&self, node: &Node) -> Option<Reason> {
         self.recorded(&node.addr)?;
         if self.options.replace.contains(&node.addr) {
-            return Some("replacement requested with -replace".to_owned());
+            return Some(Reason::ReplaceRequested);
         }
         let mut triggers = node.lifecycle.replace_triggered_by.iter();
-        let (addr, _) = triggers.find(|(addr, attribute)| {
-            self.planned(addr, |change| alters(change, attribute.as_deref()))
+        let fired = triggers.find(|trigger| {
+            self.planned(&trigger.addr, |change| {
+                alters(change, trigger.attribute.as_deref())
+            })
         })?;
-        Some(format!("replacement triggered by a change to {addr}"))
+        Some(Reason::Triggered(fired.addr.clone()))
     }
 
-    /// The same type from another source may be another thing altogether.
+    /// Refuses a record that a provider of another source wrote, because the same type name may
+    /// mean another thing altogether there.
     fn check_source(&self, node: &Node, target: &Target) -> Result<(), RunError> {
         match self.recorded(&node.addr) {
             Some(record)
                 if record.mode == Mode::Managed
-                    && record.type_name == node.type_name
+                    && record.type_name == node.type_name()
                     && !target.instance.runs(&record.provider) =>
             {
-                let (was, instance) = (&record.provider, &target.instance);
-                let problem = format!(
-                    "its record was written by {was}, but {} is {}; if that provider takes the \
-                     record over, add $from: {was:?} to it",
-                    instance.addr, instance.source
-                );
+                let problem = Problem::OtherProviderSource {
+                    recorded: record.provider.clone(),
+                    instance: target.instance.addr.clone(),
+                    declared: target.instance.source.to_string(),
+                };
                 Err(RunError::node(&node.addr, problem))
             }
             _ => Ok(()),
         }
     }
 
+    /// Asks the provider what has to be done, and gives the node's readers what it plans.
     async fn plan_with_provider(
         &self,
         node: &Node,
         config: &Config,
         target: &Target,
-        change: &mut Change,
-    ) -> Result<(), RunError> {
+        record: Option<&Record>,
+        draft: &mut Draft,
+    ) -> Result<ResourceWork, RunError> {
         let (runtime, addr) = (self.runtime, &node.addr);
         let schema = runtime
-            .schema(addr, target, Family::Resource, &node.type_name)
+            .schema(addr, target, Family::Resource, node.type_name())
             .await?;
         let whole = runtime.conform(addr, &schema, config)?;
         let provider = runtime.connect(target).await?;
-        if let (None, Some(id)) = (&change.prior, &node.lifecycle.import) {
-            change.prior = Some(runtime.import(node, config, target, id).await?);
-            change.import = Some(id.clone());
-        }
+        let mut prior = self.prior(node, config, target, record, draft).await?;
 
-        if let (Some(old), Some(_)) = (&change.prior, &change.moved_from)
-            && old.type_name != node.type_name
-            && !old.gone
+        // An object of another type cannot be shown to the provider, and so is replaced.
+        let mut object = None;
+        if let Some(Prior { record, .. }) = &prior
+            && record.type_name == node.type_name()
         {
-            change.prior = Some(runtime.convert(node, target, old).await?);
-        }
-
-        let existing = change.prior.as_ref().filter(|record| !record.gone);
-        let retyped = existing.filter(|record| record.type_name != node.type_name);
-        let mut prior = None;
-        if let (Some(record), None) = (existing, retyped) {
-            prior = Some(
+            object = Some(
                 runtime
                     .load_object(addr, &*provider, &schema, record)
                     .await?,
             );
         }
-        let options = change.plan_options(node)?;
-        let planned = providers::plan_change(&*provider, &schema, prior.as_ref(), &whole, &options);
-        let planned = planned.await.at(addr)?;
-
-        change.action = if retyped.is_some() {
-            Action::Replace
-        } else {
-            planned.action.into()
+        let options = PlanOptions {
+            force_replace: draft.forced,
+            ..plan_options(node, prior.as_ref().map(|prior| &prior.record))?
         };
-        if let Some(record) = retyped {
-            let (was, is) = (&record.type_name, &node.type_name);
-            change
-                .reasons
-                .push(format!("its type changed ({was} -> {is})"));
-        }
-        change.requires_replace = path_names(&planned.requires_replace);
-        change
-            .reasons
-            .extend(change.requires_replace.iter().map(|path| {
-                format!("the provider cannot change {path} in place; replacement required")
-            }));
-        change.warn(&planned.warnings);
-        change.sensitive = runtime.sensitive_paths(&schema, config, &planned.planned.value);
-        if change.action == Action::Replace && node.lifecycle.prevent_destroy {
-            return Err(RunError::node(
-                addr,
-                "replacement requires destroying the resource, but $lifecycle.prevent_destroy is set",
-            ));
-        }
-        if let (Some(record), Some(prior)) = (&mut change.prior, &prior) {
+        let planned =
+            providers::plan_change(&*provider, &schema, object.as_ref(), &whole, &options);
+        let planned = planned.await.at(addr)?;
+        match (&mut prior, &object) {
             // Under today's schema, so that the diff compares like with like.
-            record.object = runtime.store_object(addr, &schema, prior)?;
+            (Some(prior), Some(object)) => {
+                prior.record.object = runtime.store_object(addr, &schema, object)?
+            }
+            (Some(prior), None) => draft.reasons.push(Reason::TypeChanged {
+                was: prior.record.type_name.clone(),
+                now: node.type_name().to_owned(),
+            }),
+            (None, _) => {}
         }
-        let (after, sensitive) = (planned.planned.value, parse_paths(&change.sensitive));
+
+        let (after, requires_replace) =
+            (planned.planned.value, path_names(&planned.requires_replace));
+        draft.reasons.extend(
+            requires_replace
+                .iter()
+                .cloned()
+                .map(Reason::RequiresReplace),
+        );
+        draft.warnings = scrubbed(&planned.warnings);
+        draft.sensitive = runtime.sensitive_paths(&schema, config, &after);
+        let sensitive = parse_paths(&draft.sensitive);
         runtime
             .spec
             .supply(node, config, &after, &sensitive, Supply::Fill);
-        change.after = Some(after);
-        Ok(())
+        Ok(match (prior, planned.action) {
+            (None, _) => ResourceWork::Create {
+                gone: record.cloned(),
+                after,
+            },
+            (Some(prior), providers::Action::NoOp) => ResourceWork::Keep {
+                prior,
+                after: Some(after),
+            },
+            (Some(prior), providers::Action::Update) => ResourceWork::Update { prior, after },
+            (Some(_), _) if node.lifecycle.prevent_destroy => {
+                return Err(RunError::node(addr, Problem::ReplacementPrevented));
+            }
+            (Some(prior), _) => ResourceWork::Replace {
+                prior,
+                after,
+                replacement: Replacement {
+                    forced: draft.forced,
+                    requires_replace,
+                    ..Replacement::default()
+                },
+            },
+        })
+    }
+
+    /// The existing object to plan from: the recorded one, that one converted to the type that it
+    /// moves to, or one that is imported.
+    async fn prior(
+        &self,
+        node: &Node,
+        config: &Config,
+        target: &Target,
+        record: Option<&Record>,
+        draft: &Draft,
+    ) -> Result<Option<Prior>, RunError> {
+        let (runtime, is_moving) = (self.runtime, draft.declared.moved_from.is_some());
+        let (record, import) = match (record, &node.lifecycle.import) {
+            (Some(old), _) if old.gone => return Ok(None),
+            (Some(old), _) if is_moving && old.type_name != node.type_name() => {
+                (runtime.convert(node, target, old).await?, None)
+            }
+            (Some(old), _) => (old.clone(), None),
+            (None, Some(id)) => (
+                runtime.import(node, config, target, id).await?,
+                Some(id.clone()),
+            ),
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(Prior { record, import }))
     }
 
     /// Whether a resource that needs no change also needs no new record.
     pub fn is_up_to_date(&self, node: &Node, target: &Target, change: &Change) -> bool {
-        change.prior.as_ref().is_some_and(|record| {
+        change.prior().is_some_and(|record| {
             !change.has_side_work()
                 && !self.is_unsettled(&node.addr)
                 && record.drifted_at.is_none()
-                && change.config_hash.as_ref() == Some(&record.config_hash)
-                && record.provider_version == target.version
+                && change
+                    .config_hash()
+                    .is_some_and(|hash| record.config_hash.as_deref() == Some(hash))
+                && record.provider_version.as_ref() == Some(&target.version)
                 && record.provider_key == target.instance.key
                 && record.provider == target.instance.source.to_string()
                 && has_bookkeeping(record, node, &change.sensitive)
@@ -294,7 +378,8 @@ impl Planner<'_> {
     }
 }
 
-/// Whether the record already says what the specification does about the node's surroundings.
+/// Whether the record already has the dependencies, lifecycle, provider instance and sensitive
+/// paths that the specification gives the node.
 pub(super) fn has_bookkeeping(record: &Record, node: &Node, sensitive: &[String]) -> bool {
     record.dependencies == node.recorded_inputs
         && record.prevent_destroy == node.lifecycle.prevent_destroy
@@ -303,39 +388,28 @@ pub(super) fn has_bookkeeping(record: &Record, node: &Node, sensitive: &[String]
         && sensitive.iter().all(|path| record.sensitive.contains(path))
 }
 
+/// Whether `change` gives `attribute` another value, or with none, alters the object at all.
 fn alters(change: &Change, attribute: Option<&str>) -> bool {
-    let (Some(name), Some(prior), Some(after)) = (attribute, &change.prior, &change.after) else {
+    let (Some(name), Some(prior), Some(after)) = (attribute, change.prior(), change.after()) else {
         return change.alters_object();
     };
     let plain = |value: &Value| value.get(name).map(Value::to_plain_json);
     plain(after) != plain(&value_of(&prior.object))
 }
 
-impl Change {
-    pub(super) fn warn(&mut self, warnings: &[Diagnostic]) {
-        let scrubbed = |warning: &Diagnostic| scrub(&warning.to_string()).into_owned();
-        self.warnings.extend(warnings.iter().map(scrubbed));
-    }
-
-    pub fn plan_options(&self, node: &Node) -> Result<PlanOptions, RunError> {
-        let ignore_changes = IgnoreChanges::parse(&node.lifecycle.ignore_changes);
-        Ok(PlanOptions {
-            ignore_changes: ignore_changes.map_err(|error| {
-                RunError::node(&node.addr, format!("$lifecycle.ignore_changes: {error}"))
-            })?,
-            force_replace: self.forced,
-            tainted: self.prior.as_ref().is_some_and(|record| record.tainted),
-        })
-    }
+/// A provider's warnings as a plan keeps them. The plan may be shown by another process, which
+/// does not know the secrets that this one does.
+pub(super) fn scrubbed(warnings: &[Diagnostic]) -> Vec<String> {
+    let scrubbed = |warning: &Diagnostic| scrub(&warning.to_string()).into_owned();
+    warnings.iter().map(scrubbed).collect()
 }
 
-impl From<providers::Action> for Action {
-    fn from(action: providers::Action) -> Self {
-        match action {
-            providers::Action::NoOp => Self::NoOp,
-            providers::Action::Create => Self::Create,
-            providers::Action::Update => Self::Update,
-            providers::Action::Replace => Self::Replace,
-        }
-    }
+/// How the provider is to plan `node`, unless its replacement is forced.
+pub fn plan_options(node: &Node, prior: Option<&Record>) -> Result<PlanOptions, RunError> {
+    let invalid = |error| RunError::node(&node.addr, Problem::BadIgnoreChanges(Box::new(error)));
+    Ok(PlanOptions {
+        ignore_changes: IgnoreChanges::parse(&node.lifecycle.ignore_changes).map_err(invalid)?,
+        force_replace: false,
+        tainted: prior.is_some_and(|record| record.tainted),
+    })
 }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::needs::Needs;
-use super::{Action, Change, Marks, Plan};
+use super::{Change, Marks, Plan, Staleness};
+use crate::graph::{Addr, join};
 use crate::state::{Claim, Outputs, TxnKind, View};
 
-/// A plan, measured against the state.
-pub struct Standing<'a> {
+/// A plan, and how much of it is still to be applied.
+pub struct Remainder<'a> {
     pub plan: &'a Plan,
     /// What has been applied, by the state's stamps and the file's marks.
     pub applied: Marks,
@@ -15,32 +16,32 @@ pub struct Standing<'a> {
 
 /// The work of one apply.
 pub struct Selection {
-    pub changes: BTreeSet<String>,
+    pub changes: BTreeSet<Addr>,
     /// The changes that a person would count: those selected, and all that are left.
     pub selected: usize,
     pub remaining: usize,
-    pub outputs: BTreeSet<String>,
+    pub outputs: BTreeSet<Addr>,
     pub claim: Claim,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum SelectionError {
     #[error("{0} is not part of the saved plan")]
-    NotInPlan(String),
+    NotInPlan(Addr),
 
     #[error(
         "the selection is not closed under dependencies; it also needs {}\n  \
          (the smallest closed selection is -only {})",
-        .missing.join(", "),
-        .closed.join(",")
+        join(.missing, ", "),
+        join(.closed, ",")
     )]
     NotClosed {
-        missing: Vec<String>,
-        closed: Vec<String>,
+        missing: Vec<Addr>,
+        closed: Vec<Addr>,
     },
 }
 
-impl<'a> Standing<'a> {
+impl<'a> Remainder<'a> {
     pub fn new(plan: &'a Plan, marks: &Marks, view: &View, outputs: &Outputs) -> Self {
         let mut applied = Marks::default();
         for addr in plan.changes.keys() {
@@ -48,7 +49,8 @@ impl<'a> Standing<'a> {
                 continue;
             };
 
-            // A later plan overwrites the stamp, and then the mark is all that is left.
+            // A later plan overwrites the stamp, and then only the file's mark shows that this one
+            // was applied. The mark counts only if the node did move on.
             let moved = plan
                 .expected
                 .get(addr)
@@ -68,13 +70,13 @@ impl<'a> Standing<'a> {
         Self { plan, applied }
     }
 
-    pub fn is_pending(&self, addr: &str) -> bool {
+    pub fn is_pending(&self, addr: &Addr) -> bool {
         !self.applied.changes.contains_key(addr)
     }
 
     /// The changes that are `named`, which must be closed under what they need.
-    pub fn only(&self, named: &[String]) -> Result<Selection, SelectionError> {
-        let is_change = |addr: &String| {
+    pub fn only(&self, named: &[Addr]) -> Result<Selection, SelectionError> {
+        let is_change = |addr: &Addr| {
             self.plan
                 .changes
                 .get(addr)
@@ -84,32 +86,29 @@ impl<'a> Standing<'a> {
             return Err(SelectionError::NotInPlan(addr.clone()));
         }
         let pending = self.pending();
-        let chosen: BTreeSet<&str> = named
+        let chosen: BTreeSet<&Addr> = named
             .iter()
-            .filter_map(|addr| pending.get(addr.as_str()).copied())
+            .filter_map(|addr| pending.get(addr).copied())
             .collect();
         let mut closed = Needs::strict(self.plan, &pending).closure(chosen.iter().copied());
         closed.retain(|addr| pending.contains(addr));
         if closed.len() > chosen.len() {
             return Err(SelectionError::NotClosed {
-                missing: closed
-                    .difference(&chosen)
-                    .map(|a| (*a).to_owned())
-                    .collect(),
-                closed: closed.into_iter().map(str::to_owned).collect(),
+                missing: closed.difference(&chosen).copied().cloned().collect(),
+                closed: closed.into_iter().cloned().collect(),
             });
         }
         Ok(self.selection(|addr| chosen.contains(addr)))
     }
 
     /// The unapplied changes that are `wanted`. If they are the last, the bookkeeping comes too.
-    pub fn selection(&self, wanted: impl Fn(&str) -> bool) -> Selection {
+    pub fn selection(&self, wanted: impl Fn(&Addr) -> bool) -> Selection {
         let mut changes = self.pending();
         let remaining = changes.len();
         changes.retain(|addr| wanted(addr));
         let selected = changes.len();
         if selected == remaining {
-            let all = self.plan.changes.keys().map(String::as_str);
+            let all = self.plan.changes.keys();
             changes.extend(all.filter(|addr| self.is_pending(addr)));
         }
         let outputs = self
@@ -119,7 +118,7 @@ impl<'a> Standing<'a> {
             .filter(|name| !self.applied.outputs.contains(*name));
         Selection {
             claim: self.plan.claim(&changes),
-            changes: changes.into_iter().map(str::to_owned).collect(),
+            changes: changes.into_iter().cloned().collect(),
             selected,
             remaining,
             outputs: outputs.cloned().collect(),
@@ -127,31 +126,39 @@ impl<'a> Standing<'a> {
     }
 
     /// Why the state no longer allows `selection`. The locks check this again.
-    pub fn objections(&self, selection: &Selection, view: &View, outputs: &Outputs) -> Vec<String> {
-        let mut reasons = selection.claim.objections(view);
-        // An output is computed from the records of the day, so another apply's writing it does no
-        // harm. But a plan that is only outputs has nothing else to stop it running twice.
+    pub fn staleness(
+        &self,
+        selection: &Selection,
+        view: &View,
+        outputs: &Outputs,
+    ) -> Vec<Staleness> {
+        let mut reasons = Staleness::of_state(selection.claim.conflicts(view));
+        // Outputs are computed from the records as they are when they are written, so another
+        // apply's writing one does no harm. But a plan that has only outputs has no other guard
+        // against being applied twice.
         if self.plan.changes.is_empty() {
             for name in &selection.outputs {
-                let (now, then) = (outputs.revision(name), self.plan.outputs[name].revision);
-                reasons.extend((now != then).then(|| {
-                    format!("output {name} changed in state (revision {now}, plan expected {then})")
-                }));
+                let (now, planned) = (outputs.revision(name), self.plan.outputs[name].revision);
+                if now != planned {
+                    let name = name.clone();
+                    reasons.push(Staleness::OutputChanged { name, planned, now });
+                }
             }
         }
         reasons
     }
 
-    fn pending(&self) -> BTreeSet<&'a str> {
-        let counted = self.plan.counted().map(|change| change.addr.as_str());
+    fn pending(&self) -> BTreeSet<&'a Addr> {
+        let counted = self.plan.counted().map(|change| &change.addr);
         counted.filter(|addr| self.is_pending(addr)).collect()
     }
 }
 
 impl Plan {
-    /// What applying the `selected` changes writes, and what it takes for granted.
-    pub fn claim(&self, selected: &BTreeSet<&str>) -> Claim {
-        let expected = |addr: &str| Some((addr.to_owned(), self.expected.get(addr)?.clone()));
+    /// The nodes that applying the `selected` changes writes, and those that it assumes to be
+    /// unchanged.
+    pub fn claim(&self, selected: &BTreeSet<&Addr>) -> Claim {
+        let expected = |addr: &Addr| Some((addr.clone(), self.expected.get(addr)?.clone()));
         let changes = || selected.iter().map(|addr| &self.changes[*addr]);
         let upstream = self.upstream(changes().flat_map(Change::evaluated));
         let vacating = changes().filter(|change| change.vacated().next().is_some());
@@ -161,10 +168,10 @@ impl Plan {
                 let former = self
                     .changes
                     .get(addr)
-                    .and_then(|change| change.moved_from.as_ref());
+                    .and_then(|change| change.moved_from());
                 std::iter::once(addr).chain(former)
             });
-        let dependents: BTreeMap<_, _> = dependents.filter_map(|addr| expected(addr)).collect();
+        let dependents: BTreeMap<_, _> = dependents.filter_map(expected).collect();
         Claim {
             kind: if self.destroy {
                 TxnKind::Destroy
@@ -175,7 +182,7 @@ impl Plan {
             lineage: self.lineage.clone(),
             writes: changes()
                 .flat_map(Change::written)
-                .filter_map(|addr| expected(addr))
+                .filter_map(expected)
                 .collect(),
             reads: upstream
                 .difference(selected)
@@ -187,16 +194,12 @@ impl Plan {
         }
     }
 
-    pub fn edges(&self, addr: &str) -> impl Iterator<Item = &str> {
-        self.depends_on
-            .get(addr)
-            .into_iter()
-            .flatten()
-            .map(String::as_str)
+    pub fn edges(&self, addr: &Addr) -> impl Iterator<Item = &Addr> {
+        self.depends_on.get(addr).into_iter().flatten()
     }
 
     /// `roots` and all that they read.
-    pub fn upstream<'a>(&'a self, roots: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
+    pub fn upstream<'a>(&'a self, roots: impl IntoIterator<Item = &'a Addr>) -> BTreeSet<&'a Addr> {
         crate::order::reachable(roots, |addr| self.edges(addr))
     }
 }
@@ -205,24 +208,5 @@ impl Selection {
     pub fn is_empty(&self) -> bool {
         // With changes left to other parts, the outputs are theirs to record.
         self.changes.is_empty() && (self.outputs.is_empty() || self.remaining > 0)
-    }
-}
-
-impl Change {
-    /// The node has no record and is to get none. In a destroy plan it may still be declared.
-    pub fn only_settles(&self) -> bool {
-        self.action == Action::NoOp && self.prior.is_none()
-    }
-
-    pub fn evaluates_its_node(&self) -> bool {
-        self.action != Action::Delete && !self.only_settles()
-    }
-
-    /// The declared nodes that applying it evaluates.
-    pub fn evaluated(&self) -> impl Iterator<Item = &str> {
-        let own = self.evaluates_its_node().then_some(&self.addr);
-        own.into_iter()
-            .chain(&self.destroyed_through)
-            .map(String::as_str)
     }
 }

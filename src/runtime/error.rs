@@ -1,10 +1,12 @@
+//! Why planning or applying failed.
+
 use std::rc::Rc;
 
-use pravo_cue::Position;
 use pravo_providers::ValueError;
 
-use crate::spec::SpecError;
-use crate::state::StateError;
+use super::{Divergence, Problem};
+use crate::graph::{Addr, Position, SpecError, join};
+use crate::state::{CallInDoubt, StateError};
 
 pub type HostError = Box<dyn std::error::Error>;
 
@@ -25,27 +27,30 @@ pub enum RunError {
 
     #[error("{addr}: {error}")]
     Provider {
-        addr: String,
+        addr: Addr,
         error: Box<pravo_providers::Error>,
     },
 
     #[error("{addr}: {problem}")]
-    Node { addr: String, problem: String },
+    Node { addr: Addr, problem: Box<Problem> },
 
-    #[error("destroy refused: $lifecycle.prevent_destroy is set on {}", .0.join("; "))]
-    DestroyPrevented(Vec<String>),
+    #[error("destroy refused: $lifecycle.prevent_destroy is set on {}", join(.0, "; "))]
+    DestroyPrevented(Vec<Addr>),
 
     #[error(
         "{addr} is not what the plan said; run \"pravo plan\" again:{}",
         .reasons.iter().map(|reason| format!("\n  - {reason}")).collect::<String>()
     )]
-    Diverged { addr: String, reasons: Vec<String> },
+    Diverged {
+        addr: Addr,
+        reasons: Vec<Divergence>,
+    },
 
-    /// An error, and what it means for the object.
+    /// An error in a call that may have changed the object, so that a person has to check it.
     #[error("{cause}\n{consequence}")]
     InDoubt {
         cause: Box<RunError>,
-        consequence: String,
+        consequence: CallInDoubt,
     },
 
     /// An error, and where the attribute that it is about is set.
@@ -55,6 +60,9 @@ pub enum RunError {
         position: Position,
     },
 
+    #[error("the plan: its changes wait for each other")]
+    Deadlock,
+
     #[error("interrupted")]
     Interrupted,
 
@@ -63,10 +71,10 @@ pub enum RunError {
 }
 
 impl RunError {
-    pub fn node(addr: &str, problem: impl ToString) -> Self {
+    pub fn node(addr: &Addr, problem: Problem) -> Self {
         Self::Node {
-            addr: addr.to_owned(),
-            problem: problem.to_string(),
+            addr: addr.clone(),
+            problem: Box::new(problem),
         }
     }
 
@@ -104,20 +112,20 @@ fn distinct(errors: &[RunError]) -> Vec<String> {
 
 /// Names the node that a provider's error is about.
 pub trait AtNode<T> {
-    fn at(self, addr: &str) -> Result<T, RunError>;
+    fn at(self, addr: &Addr) -> Result<T, RunError>;
 }
 
 impl<T> AtNode<T> for Result<T, pravo_providers::Error> {
-    fn at(self, addr: &str) -> Result<T, RunError> {
+    fn at(self, addr: &Addr) -> Result<T, RunError> {
         self.map_err(|error| RunError::Provider {
-            addr: addr.to_owned(),
+            addr: addr.clone(),
             error: Box::new(error),
         })
     }
 }
 
 impl<T> AtNode<T> for Result<T, ValueError> {
-    fn at(self, addr: &str) -> Result<T, RunError> {
+    fn at(self, addr: &Addr) -> Result<T, RunError> {
         self.map_err(pravo_providers::Error::from).at(addr)
     }
 }

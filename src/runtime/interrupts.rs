@@ -56,7 +56,8 @@ impl Interrupts {
             .await;
     }
 
-    /// Drops `work` when `stage` is reached. An answer that is already there still counts.
+    /// Runs `work`, and drops it if `stage` is reached first. A result that is ready at the same
+    /// moment is still returned.
     pub async fn unless<T>(&self, stage: Stage, work: impl Future<Output = T>) -> Option<T> {
         tokio::select! {
             biased;

@@ -3,6 +3,7 @@
 use pravo_providers::Error;
 
 use super::{RunError, Runtime};
+use crate::graph::Addr;
 
 impl Runtime {
     /// Gives each error about an attribute the position of that attribute, if it has one.
@@ -28,13 +29,13 @@ impl Runtime {
         }
     }
 
-    fn locate_one(&self, addr: &str, error: Error) -> RunError {
+    fn locate_one(&self, addr: &Addr, error: Error) -> RunError {
         // A breach of the protocol is the provider's fault, and no line of the specification's.
         let path = error
             .path()
             .filter(|_| !matches!(error, Error::Contract(_)));
         let position = path.and_then(|path| self.spec.position_of(addr, path));
-        let (addr, error) = (addr.to_owned(), Box::new(error));
+        let (addr, error) = (addr.clone(), Box::new(error));
         let cause = RunError::Provider { addr, error };
         match position {
             Some(position) => RunError::Located {

@@ -1,10 +1,13 @@
 //! What the planner and the applier share: running providers, and giving nodes their results.
 
+mod action;
 mod error;
+mod events;
 mod interrupts;
 mod locate;
 mod objects;
 mod pool;
+mod problem;
 mod replay;
 mod transient;
 
@@ -13,17 +16,20 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pravo_providers::{Block, Diagnostic, Family, Function, Provider, Schema, Source};
+use pravo_providers::{Block, Family, Function, Provider, Schema, Source};
 
+pub use self::action::Action;
 pub use self::error::{AtNode, HostError, RunError};
+pub use self::events::{Activity, Completion, Counter, Event, Job, JobProgress, Sink};
 pub use self::interrupts::{Interrupts, Stage};
 pub use self::objects::{from_json, parse_paths, path_names, value_of, visible_id};
 pub use self::pool::Target;
+pub use self::problem::{Divergence, MoveObstacle, Problem};
 pub use self::replay::{Known, Replay};
 use crate::encryption::KeySources;
-use crate::events::{Counter, Event, Sink};
-use crate::spec::{Spec, StateSettings};
-use crate::state::State;
+use crate::graph::{Addr, Spec};
+use crate::settings::StateSettings;
+use crate::state::{State, TxnId};
 use crate::world::World;
 
 /// Everything outside the process that a run needs, besides its own state.
@@ -57,14 +63,14 @@ pub trait Host {
 
 /// One command's run over one root. It lives on one thread, as the evaluator does.
 pub struct Runtime {
-    pub spec: Spec,
+    pub spec: Box<dyn Spec>,
     pub host: Rc<dyn Host>,
     pub world: Arc<dyn World>,
     pub interrupts: Interrupts,
     /// How many nodes are worked on at once.
     pub parallelism: usize,
     sink: Rc<dyn Sink>,
-    txn: RefCell<Option<String>>,
+    txn: RefCell<Option<TxnId>>,
     pool: pool::Pool,
     transients: transient::Transients,
 }
@@ -73,7 +79,7 @@ impl Runtime {
     pub const DEFAULT_PARALLELISM: usize = 10;
 
     pub fn new(
-        spec: Spec,
+        spec: Box<dyn Spec>,
         host: Rc<dyn Host>,
         world: Arc<dyn World>,
         sink: Rc<dyn Sink>,
@@ -93,31 +99,35 @@ impl Runtime {
     }
 
     /// Events name this transaction from now on.
-    pub fn enter_transaction(&self, txn: &str) {
-        self.txn.replace(Some(txn.to_owned()));
+    pub fn enter_transaction(&self, txn: &TxnId) {
+        self.txn.replace(Some(txn.clone()));
     }
 
     /// The last transaction that got its locks.
-    pub fn transaction(&self) -> Option<String> {
+    pub fn transaction(&self) -> Option<TxnId> {
         self.txn.borrow().clone()
     }
 
-    pub fn emit(&self, mut event: Event) {
-        event.txn = self.transaction();
-        self.sink.emit(event);
+    pub fn emit(&self, event: Event) {
+        self.sink.emit(event, self.txn.borrow().as_ref());
     }
 
-    pub fn counter(&self, doing: &'static str, total: usize) -> Counter<'_> {
-        Counter::new(&*self.sink, doing, total)
+    pub fn counter(&self, job: Job, total: usize) -> Counter<'_> {
+        Counter::new(&*self.sink, job, total)
     }
 
-    pub fn warn(&self, addr: &str, warnings: &[Diagnostic]) {
+    /// Passes on what a provider warned of while it worked on `addr`.
+    pub fn warn(&self, addr: &Addr, warnings: &[impl ToString]) {
         for warning in warnings {
-            self.emit(Event::warning(format!("{addr}: {warning}")));
+            self.emit(Event::ProviderWarning {
+                addr: addr.clone(),
+                text: warning.to_string(),
+            });
         }
     }
 
-    /// Closes what is open and ends the providers, unless told not to wait.
+    /// Closes the ephemeral resources and ends the providers. After a third signal it does not wait
+    /// for them.
     pub async fn shut_down(&self) {
         let orderly = async {
             self.close_ephemerals().await;

@@ -5,26 +5,25 @@ use pravo_providers::{self as providers, AttributePath, Family, Provider, Schema
 use pravo_providers::{StoredIdentity, StoredObject};
 use tokio::time::Instant;
 
-use super::{AtNode, RunError, Runtime, Target};
-use crate::events::{Event, EventKind, EventPhase};
+use super::{Activity, AtNode, Completion, Event, Problem, RunError, Runtime, Target};
+use crate::graph::{Addr, Config, Kind, Node};
 use crate::redaction::{self, Kind::Sensitive, Kind::Unstorable};
-use crate::spec::{Config, Kind, Node};
-use crate::state::{Mode, Object, Record};
+use crate::state::{Mode, Record, RecordedObject};
 
 impl Runtime {
     pub fn store_object(
         &self,
-        addr: &str,
+        addr: &Addr,
         schema: &Schema,
         object: &providers::Object,
-    ) -> Result<Object, RunError> {
+    ) -> Result<RecordedObject, RunError> {
         let stored = object.to_stored(schema).at(addr)?;
         let plain = object.value.to_plain_json();
         let typed_attributes = (stored.attributes != plain).then_some(stored.attributes);
         let serde_json::Value::Object(attributes) = plain else {
-            return Err(RunError::node(addr, "the provider returned no object"));
+            return Err(RunError::node(addr, Problem::NoObjectReturned));
         };
-        Ok(Object {
+        Ok(RecordedObject {
             schema_version: stored.schema_version,
             attributes,
             typed_attributes,
@@ -37,7 +36,7 @@ impl Runtime {
     /// A recorded object under the provider's current schema.
     pub async fn load_object(
         &self,
-        addr: &str,
+        addr: &Addr,
         provider: &dyn Provider,
         schema: &Schema,
         record: &Record,
@@ -50,14 +49,14 @@ impl Runtime {
         Ok(reply.value)
     }
 
-    /// A record of `object` as the declared `node` has it now.
+    /// A new record of `object`, with the dependencies and the lifecycle that `node` declares now.
     pub fn record(
         &self,
         node: &Node,
         target: &Target,
-        object: Object,
+        object: RecordedObject,
         sensitive: Vec<String>,
-        config_hash: String,
+        config_hash: Option<String>,
     ) -> Record {
         let now = self.world.now();
         Record {
@@ -66,12 +65,12 @@ impl Runtime {
             } else {
                 Mode::Managed
             },
-            type_name: node.type_name.clone(),
+            type_name: node.type_name().to_owned(),
             provider: target.instance.source.to_string(),
             provider_key: target.instance.key.clone(),
             provider_addr: target.instance.addr.clone(),
-            provider_version: target.version.clone(),
-            provider_config: target.digest.clone().unwrap_or_default(),
+            provider_version: Some(target.version.clone()),
+            provider_config: target.digest.clone(),
             object,
             sensitive,
             dependencies: node.recorded_inputs.clone(),
@@ -84,12 +83,13 @@ impl Runtime {
             refreshed_at: Some(now),
             applied_at: now,
             updated_at: now,
-            txn: self.txn.borrow().clone().unwrap_or_default(),
+            txn: self.transaction(),
             unrecognised: Default::default(),
         }
     }
 
-    /// A record of the existing object `id`. It matches no configuration until it is planned.
+    /// Asks the provider for the existing object `id`. Its record has no configuration hash, so the
+    /// next plan cannot skip it.
     pub async fn import(
         &self,
         node: &Node,
@@ -99,29 +99,25 @@ impl Runtime {
     ) -> Result<Record, RunError> {
         let addr = &node.addr;
         if !target.is_known() {
-            let problem = format!(
-                "it cannot be imported while the configuration of {} is not known; \
-                 apply what that reads first",
-                target.instance.addr
-            );
+            let problem = Problem::NotImportableYet(target.instance.addr.clone());
             return Err(RunError::node(addr, problem));
         }
         let schema = self
-            .schema(addr, target, Family::Resource, &node.type_name)
+            .schema(addr, target, Family::Resource, node.type_name())
             .await?;
         let provider = self.connect(target).await?;
         let found = providers::import(&*provider, &schema, providers::ImportKey::Id(id));
         let found = found.await.at(addr)?;
         self.warn(addr, &found.warnings);
-        let missing = || RunError::node(addr, format!("there is no object {id:?} to import"));
+        let missing = || RunError::node(addr, Problem::NothingToImport(id.to_owned()));
         let found = found.value.ok_or_else(missing)?;
         learn_secrets(&schema, &found.value);
         let sensitive = self.sensitive_paths(&schema, config, &found.value);
         let object = self.store_object(addr, &schema, &found)?;
-        Ok(self.record(node, target, object, sensitive, String::new()))
+        Ok(self.record(node, target, object, sensitive, None))
     }
 
-    /// `old`, a record of another type, as the provider of `node` takes it over.
+    /// Has the provider of `node` convert `old`, which is a record of another type.
     pub async fn convert(
         &self,
         node: &Node,
@@ -130,20 +126,23 @@ impl Runtime {
     ) -> Result<Record, RunError> {
         let addr = &node.addr;
         let schema = self
-            .schema(addr, target, Family::Resource, &node.type_name)
+            .schema(addr, target, Family::Resource, node.type_name())
             .await?;
         let provider = self.connect(target).await?;
         let request = providers::MoveRequest {
-            source: &old.provider.parse().map_err(|e| RunError::node(addr, e))?,
+            source: &old
+                .provider
+                .parse()
+                .map_err(|e| RunError::node(addr, Problem::other(e)))?,
             type_name: &old.type_name,
             stored: &stored_form(addr, old)?,
         };
         let refused = |error| {
-            let (was, is) = (&old.type_name, &node.type_name);
-            let problem = format!(
-                "cannot move a record here: the type differs ({was} -> {is}), and the provider \
-                 does not convert it: {error}"
-            );
+            let problem = Problem::NotConverted {
+                recorded: old.type_name.clone(),
+                declared: node.type_name().to_owned(),
+                cause: Box::new(error),
+            };
             RunError::node(addr, problem)
         };
         let moved = providers::move_object(&*provider, &schema, request).await;
@@ -153,7 +152,7 @@ impl Runtime {
         if target.is_known() {
             // A conversion may leave out what the old type did not have.
             let read = providers::refresh(&*provider, &schema, &object).await;
-            let gone = || RunError::node(addr, "the object that would move here no longer exists");
+            let gone = || RunError::node(addr, Problem::MovedObjectGone);
             let read = read.at(addr)?;
             self.warn(addr, &read.warnings);
             object = read.value.ok_or_else(gone)?;
@@ -164,7 +163,7 @@ impl Runtime {
         Ok(Record {
             tainted: old.tainted,
             dependencies: old.dependencies.clone(),
-            ..self.record(node, target, object, sensitive, String::new())
+            ..self.record(node, target, object, sensitive, None)
         })
     }
 
@@ -174,19 +173,18 @@ impl Runtime {
         node: &Node,
         config: &Config,
         target: &Target,
-    ) -> Result<(Object, Vec<String>), RunError> {
+    ) -> Result<(RecordedObject, Vec<String>), RunError> {
         let addr = &node.addr;
         let schema = self
-            .schema(addr, target, Family::DataSource, &node.type_name)
+            .schema(addr, target, Family::DataSource, node.type_name())
             .await?;
         let whole = self.conform(addr, &schema, config)?;
         let provider = self.connect(target).await?;
-        self.emit(Event::progress(
-            EventKind::Read,
-            EventPhase::Start,
-            addr,
-            "Reading...",
-        ));
+        self.emit(Event::Started {
+            addr: addr.clone(),
+            activity: Activity::Reading,
+            id: None,
+        });
         let started = Instant::now();
         let reply = providers::read_data(&*provider, &schema, &whole)
             .await
@@ -194,16 +192,22 @@ impl Runtime {
         self.warn(addr, &reply.warnings);
         let sensitive = self.sensitive_paths(&schema, config, &reply.value);
         let answer = self.store_object(addr, &schema, &providers::Object::new(reply.value))?;
-        let done = Event::progress(EventKind::Read, EventPhase::Done, addr, "Read complete");
-        self.emit(
-            done.after(started.elapsed())
-                .with_id(visible_id(&answer, &sensitive)),
-        );
+        self.emit(Event::Finished {
+            addr: addr.clone(),
+            completion: Completion::Read,
+            elapsed: started.elapsed(),
+            id: visible_id(&answer, &sensitive),
+        });
         Ok((answer, sensitive))
     }
 
     /// The whole configuration to send for a resource or a data source.
-    pub fn conform(&self, addr: &str, schema: &Schema, config: &Config) -> Result<Value, RunError> {
+    pub fn conform(
+        &self,
+        addr: &Addr,
+        schema: &Schema,
+        config: &Config,
+    ) -> Result<Value, RunError> {
         config.check_storable(addr, Some(&schema.block))?;
         learn_secrets(schema, &config.value);
         schema.block.conform(config.value.clone()).at(addr)
@@ -213,19 +217,20 @@ impl Runtime {
     pub fn sensitive_paths(&self, schema: &Schema, config: &Config, value: &Value) -> Vec<String> {
         let mut marked = schema.block.sensitive_paths(value);
         marked.extend(schema.block.write_only_paths(&config.value));
-        let echoes = config.echoes_in(value, &marked);
-        path_names(marked.iter().chain(&config.sensitive).chain(&echoes))
+        let copies = config.copied_secrets_in(value, &marked);
+        path_names(marked.iter().chain(&config.sensitive).chain(&copies))
     }
 }
 
-/// Before a provider is given a value that it might quote.
+/// Remembers the secrets in `value`. This comes before a provider is given the value, since it
+/// might quote them in an error.
 pub(super) fn learn_secrets(schema: &Schema, value: &Value) {
     let block = &schema.block;
     redaction::learn_at(value, &block.sensitive_paths(value), Sensitive);
     redaction::learn_at(value, &block.write_only_paths(value), Unstorable);
 }
 
-fn stored_form(addr: &str, record: &Record) -> Result<StoredObject, RunError> {
+fn stored_form(addr: &Addr, record: &Record) -> Result<StoredObject, RunError> {
     let object = &record.object;
     if !record.sensitive.is_empty() {
         redaction::learn_at(
@@ -238,12 +243,9 @@ fn stored_form(addr: &str, record: &Record) -> Result<StoredObject, RunError> {
     Ok(StoredObject {
         schema_version: object.schema_version,
         attributes: object.typed_attributes.clone().unwrap_or_else(plain),
-        private: BASE64_STANDARD.decode(&object.private).map_err(|error| {
-            RunError::node(
-                addr,
-                format!("its record's private data is damaged: {error}"),
-            )
-        })?,
+        private: BASE64_STANDARD
+            .decode(&object.private)
+            .map_err(|error| RunError::node(addr, Problem::DamagedPrivateData(error)))?,
         identity: object.identity.clone().map(|attributes| StoredIdentity {
             schema_version: object.identity_version.unwrap_or_default(),
             attributes,
@@ -251,13 +253,14 @@ fn stored_form(addr: &str, record: &Record) -> Result<StoredObject, RunError> {
     })
 }
 
-/// The attributes as readers see them. Needs no provider and no schema.
-pub fn value_of(object: &Object) -> Value {
+/// The attributes as the nodes that read the object see them. This needs no provider and no schema.
+pub fn value_of(object: &RecordedObject) -> Value {
     let attributes = object.attributes.iter();
     Value::map(attributes.map(|(name, json)| (name, from_json(json))))
 }
 
-/// Nothing stored is unknown, whatever its keys are called.
+/// Converts stored JSON. It never gives an unknown value, not even for a map with the key
+/// `$unknown`.
 pub fn from_json(json: &serde_json::Value) -> Value {
     use serde_json::Value as Json;
     match json {
@@ -271,7 +274,7 @@ pub fn from_json(json: &serde_json::Value) -> Value {
     }
 }
 
-/// Sorted and distinct.
+/// The paths as text, sorted and without repeats.
 pub fn path_names<'a>(paths: impl IntoIterator<Item = &'a AttributePath>) -> Vec<String> {
     let mut names: Vec<String> = paths.into_iter().map(ToString::to_string).collect();
     names.sort();
@@ -279,7 +282,8 @@ pub fn path_names<'a>(paths: impl IntoIterator<Item = &'a AttributePath>) -> Vec
     names
 }
 
-/// A path that cannot be read stands for the whole object, so that nothing is shown by mistake.
+/// A path that cannot be parsed is taken for the whole object, so that no secret is shown by
+/// mistake.
 pub fn parse_paths(names: &[String]) -> Vec<AttributePath> {
     names
         .iter()
@@ -287,8 +291,8 @@ pub fn parse_paths(names: &[String]) -> Vec<AttributePath> {
         .collect()
 }
 
-pub fn visible_id<'a>(object: &'a Object, sensitive: &[String]) -> Option<&'a str> {
-    object
-        .id()
-        .filter(|_| !sensitive.iter().any(|path| path == "id"))
+/// The object's id, unless it is one of the `sensitive` paths.
+pub fn visible_id(object: &RecordedObject, sensitive: &[String]) -> Option<String> {
+    let is_masked = sensitive.iter().any(|path| path == "id");
+    object.id().filter(|_| !is_masked).map(str::to_owned)
 }

@@ -9,8 +9,8 @@ use futures::future::join_all;
 use pravo_providers::{AttributePath, Family, Provider, Schema, Source, Value};
 use tokio::sync::OnceCell;
 
-use super::{AtNode, RunError, Runtime};
-use crate::spec::{Config, Instance, Node};
+use super::{AtNode, Problem, RunError, Runtime};
+use crate::graph::{Addr, Config, Instance, Node};
 use crate::state::{Mode, Record};
 
 /// A provider instance, and one configuration of it.
@@ -24,13 +24,13 @@ pub struct Target {
     pub digest: Option<String>,
 }
 
-/// An instance, and its configuration.
-type ProcessKey = (String, Option<Rc<Value>>);
+/// An instance by its source and its address, and its configuration.
+type ProcessKey = (Source, Addr, Option<Rc<Value>>);
 type Process = Rc<OnceCell<Result<Arc<dyn Provider>, Rc<RunError>>>>;
 
 #[derive(Default)]
 pub(super) struct Pool {
-    targets: RefCell<HashMap<String, Target>>,
+    targets: RefCell<HashMap<Addr, Target>>,
     processes: RefCell<BTreeMap<ProcessKey, Process>>,
     started: RefCell<Vec<Arc<dyn Provider>>>,
 }
@@ -40,17 +40,19 @@ impl Target {
         self.config.as_ref().is_none_or(|c| c.is_wholly_known())
     }
 
-    /// Whether its settings are known, and are not those that `record` was last checked under.
+    /// Whether the provider's settings are known, and differ from those under which `record` was
+    /// last planned or applied.
     pub fn is_reconfigured_since(&self, record: &Record) -> bool {
-        (self.digest.as_ref()).is_some_and(|digest| *digest != record.provider_config)
+        self.digest.is_some() && self.digest != record.provider_config
     }
 
-    pub(super) fn lacks(&self, addr: &str, name: &str) -> RunError {
-        let (source, version) = (self.instance.source.short(), &self.version);
-        RunError::node(
-            addr,
-            format!("{source} {version} has no {name}; run \"pravo init\""),
-        )
+    pub(super) fn lacks(&self, addr: &Addr, name: &str) -> RunError {
+        let problem = Problem::NotInProvider {
+            provider: self.instance.source.short(),
+            version: self.version.clone(),
+            name: name.to_owned(),
+        };
+        RunError::node(addr, problem)
     }
 }
 
@@ -100,14 +102,15 @@ impl Runtime {
     pub fn target(&self, node: &Node) -> Result<Target, RunError> {
         let targets = self.pool.targets.borrow();
         let target = node.instance.as_ref().and_then(|i| targets.get(&i.addr));
-        (target.cloned()).ok_or_else(|| RunError::node(&node.addr, "its provider is not ready"))
+        (target.cloned()).ok_or_else(|| RunError::node(&node.addr, Problem::ProviderNotReady))
     }
 
-    /// The provider struct of a record, whether or not its node is still declared. If the struct
-    /// is gone too, a provider that needs no configuration gets a stand-in.
+    /// The provider instance of a record, whether or not its node is still declared. If the
+    /// instance is no longer declared either, one is made up, provided that the provider takes no
+    /// configuration.
     pub async fn instance_for(
         &self,
-        addr: &str,
+        addr: &Addr,
         record: &Record,
     ) -> Result<Rc<Instance>, RunError> {
         let graph = self.spec.graph();
@@ -119,16 +122,15 @@ impl Runtime {
         if let Some(instance) = declared {
             return Ok(instance.clone());
         }
-        let source: Source = (record.provider.parse()).map_err(|e| RunError::node(addr, e))?;
+        let source: Source =
+            (record.provider.parse()).map_err(|e| RunError::node(addr, Problem::other(e)))?;
         let takes_configuration = self.takes_configuration(&source).await;
         if !matches!(takes_configuration, Ok(false)) {
-            let mut problem = format!(
-                "its record was written through the provider {} ({}), which is no longer \
-                 declared; declare it again until its resources are destroyed",
-                record.provider_addr,
-                source.short()
-            );
-            problem.extend(takes_configuration.err().map(|error| format!("\n{error}")));
+            let problem = Problem::ProviderUndeclared {
+                instance: record.provider_addr.clone(),
+                provider: source.short(),
+                cause: takes_configuration.err().map(Into::into),
+            };
             return Err(RunError::node(addr, problem));
         }
         Ok(Rc::new(Instance {
@@ -142,18 +144,18 @@ impl Runtime {
     }
 
     /// The provider of a record, as last evaluated.
-    pub async fn target_of_record(&self, addr: &str, record: &Record) -> Result<Target, RunError> {
+    pub async fn target_of_record(&self, addr: &Addr, record: &Record) -> Result<Target, RunError> {
         let instance = self.instance_for(addr, record).await?;
         let target = self.pool.targets.borrow().get(&instance.addr).cloned();
         if let Some(target) = target.filter(|target| target.instance.source == instance.source) {
             return Ok(target);
         }
         if self.takes_configuration(&instance.source).await? {
-            return Err(RunError::node(addr, "its provider is not ready"));
+            return Err(RunError::node(addr, Problem::ProviderNotReady));
         }
         Ok(Target {
             config: Some(Rc::new(Value::Map(BTreeMap::new()))),
-            digest: Some(record.provider_config.clone()),
+            digest: record.provider_config.clone(),
             ..self.unconfigured(&instance)?
         })
     }
@@ -164,7 +166,7 @@ impl Runtime {
 
     pub async fn schema(
         &self,
-        addr: &str,
+        addr: &Addr,
         target: &Target,
         family: impl Into<Family>,
         type_name: &str,
@@ -176,8 +178,11 @@ impl Runtime {
 
     pub async fn connect(&self, target: &Target) -> Result<Arc<dyn Provider>, RunError> {
         let instance = &target.instance;
-        let name = format!("{} {}", instance.source, instance.addr);
-        let key = (name, target.config.clone());
+        let key = (
+            instance.source.clone(),
+            instance.addr.clone(),
+            target.config.clone(),
+        );
         let process = self
             .pool
             .processes

@@ -1,16 +1,16 @@
 //! Evaluating nodes against objects that already exist, with no planning.
 
 use super::{RunError, Runtime, parse_paths, value_of};
-use crate::spec::{Config, Kind, Node, Spec, Supply};
-use crate::state::{Object, Record};
+use crate::graph::{Addr, Config, Kind, Node, Spec, Supply};
+use crate::state::{Record, RecordedObject};
 
-/// An object to stand in for a resource or a data source.
+/// An existing object, which is given to a node's readers as its result.
 #[derive(Clone, Copy)]
 pub struct Known<'a> {
-    pub object: &'a Object,
-    pub sensitive: &'a [String],
-    /// The configuration that it came from, if that may not be the present one.
-    pub config_hash: Option<&'a str>,
+    object: &'a RecordedObject,
+    sensitive: &'a [String],
+    /// The record that it comes from, which may be older than the node's configuration.
+    record: Option<&'a Record>,
 }
 
 /// What a replay is for, which decides how much it may do.
@@ -27,15 +27,25 @@ impl<'a> From<&'a Record> for Known<'a> {
         Self {
             object: &record.object,
             sensitive: &record.sensitive,
-            config_hash: Some(&record.config_hash),
+            record: Some(record),
         }
     }
 }
 
-impl Known<'_> {
-    pub fn supply_to(self, spec: &Spec, node: &Node, config: &Config) {
-        let outdated = (self.config_hash)
-            .is_some_and(|hash| config.hash(&node.type_name).as_deref() != Some(hash));
+impl<'a> Known<'a> {
+    /// An object that is known to agree with the node's present configuration.
+    pub fn as_configured(object: &'a RecordedObject, sensitive: &'a [String]) -> Self {
+        Self {
+            object,
+            sensitive,
+            record: None,
+        }
+    }
+
+    pub fn supply_to(self, spec: &dyn Spec, node: &Node, config: &Config) {
+        let outdated = self.record.is_some_and(|record| {
+            record.config_hash.is_none() || record.config_hash != config.hash(node)
+        });
         let how = if outdated {
             Supply::Override
         } else {
@@ -47,34 +57,36 @@ impl Known<'_> {
 }
 
 impl Runtime {
-    /// Settles `roots` and all that they read. A recorded node that `lookup` lacks is unknown.
+    /// Gives `roots`, and all that they read, their results. A resource or data source that
+    /// `lookup` does not have is left unknown.
     pub async fn replay<'a>(
         &self,
-        roots: &[String],
+        roots: &[Addr],
         purpose: Replay,
-        lookup: &impl Fn(&str) -> Option<Known<'a>>,
+        lookup: &impl Fn(&Addr) -> Option<Known<'a>>,
     ) -> Result<(), RunError> {
         loop {
             let graph = self.spec.graph();
-            let mut wanted: Vec<&str> = roots.iter().map(String::as_str).collect();
+            let mut wanted: Vec<&Addr> = roots.iter().collect();
             let undiscovered = wanted.iter().any(|addr| graph.get(addr).is_none());
             if undiscovered {
                 wanted = graph.awaited().collect();
             }
-            let mut outgrown = false;
+            let mut needs_new_graph = false;
             for node in graph.upstream(wanted) {
                 let config = self.spec.config(&node)?;
-                outgrown |= config.outgrew_graph;
+                needs_new_graph |= config.has_undiscovered_dependency;
                 self.replay_node(&node, &config, purpose, lookup).await?;
             }
-            if !undiscovered && !outgrown {
+            if !undiscovered && !needs_new_graph {
                 return Ok(());
             }
             self.spec.discover()?;
-            if !outgrown && self.spec.graph().nodes().len() == graph.nodes().len() {
-                // The rest cannot be listed from these objects, so only those listed are settled.
+            if !needs_new_graph && self.spec.graph().nodes().len() == graph.nodes().len() {
+                // These objects are not enough to list the other roots, so only the listed ones get
+                // results.
                 let listed = roots.iter().filter(|addr| graph.get(addr).is_some());
-                let listed: Vec<String> = listed.cloned().collect();
+                let listed: Vec<Addr> = listed.cloned().collect();
                 return Box::pin(self.replay(&listed, purpose, lookup)).await;
             }
         }
@@ -85,11 +97,11 @@ impl Runtime {
         node: &Node,
         config: &Config,
         purpose: Replay,
-        lookup: &impl Fn(&str) -> Option<Known<'a>>,
+        lookup: &impl Fn(&Addr) -> Option<Known<'a>>,
     ) -> Result<(), RunError> {
         match node.kind {
             Kind::Resource | Kind::Data => match lookup(&node.addr) {
-                Some(known) => known.supply_to(&self.spec, node, config),
+                Some(known) => known.supply_to(&*self.spec, node, config),
                 None => self.spec.withhold(node, config),
             },
             Kind::Ephemeral | Kind::SecretEnv | Kind::Provider if purpose == Replay::Values => {

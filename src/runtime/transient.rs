@@ -11,14 +11,15 @@ use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::objects::{from_json, learn_secrets};
-use super::{AtNode, RunError, Runtime};
-use crate::events::{Event, EventKind, EventPhase};
-use crate::spec::{Config, Kind, Node, Supply};
+use super::{Activity, AtNode, Event, Problem, RunError, Runtime};
+use crate::graph::{Addr, Config, Kind, Node, Supply};
+use crate::state::StateError;
 
 #[derive(Default)]
 pub(super) struct Transients {
-    /// By address and configuration, so that walking a node twice opens or calls it once.
-    results: RefCell<BTreeMap<(String, Value), Value>>,
+    /// The results by address and configuration, so that a node that is visited twice is opened or
+    /// called only once.
+    results: RefCell<BTreeMap<(Addr, Value), Value>>,
     open: RefCell<Vec<Open>>,
     opened: Cell<usize>,
     called: Cell<usize>,
@@ -26,7 +27,7 @@ pub(super) struct Transients {
 
 /// An open ephemeral resource. Its keeper renews it, and closes it when `close` is dropped.
 struct Open {
-    addr: String,
+    addr: Addr,
     close: oneshot::Sender<()>,
     keeper: JoinHandle<Vec<providers::Error>>,
 }
@@ -90,57 +91,56 @@ impl Runtime {
 
     fn read_variable(&self, node: &Node, config: &Config) -> Result<Value, RunError> {
         let name = config.value.get("name").and_then(Value::as_str);
-        let name = name.ok_or_else(|| RunError::node(&node.addr, "name is not set"))?;
+        let name = name.ok_or_else(|| RunError::node(&node.addr, Problem::FieldNotSet("name")))?;
         let value = self.host.variable(name).map(Value::String);
         let value = value.or_else(|| config.value.get("default").cloned());
         let value = value.ok_or_else(|| {
-            let unset = format!("the environment variable {name} is not set");
-            match node.kind {
-                Kind::Env => RunError::node(&node.addr, unset + ", and there is no default"),
-                _ => RunError::node(&node.addr, unset),
-            }
+            let problem = match node.kind {
+                Kind::Env => Problem::VariableNotSet(name.to_owned()),
+                _ => Problem::SecretVariableNotSet(name.to_owned()),
+            };
+            RunError::node(&node.addr, problem)
         })?;
         Ok(Value::map([("value", value)]))
     }
 
     async fn read_remote_outputs(&self, node: &Node, config: &Config) -> Result<Value, RunError> {
         let addr = &node.addr;
-        let settings = config.remote_state.as_ref();
-        let settings = settings.ok_or_else(|| RunError::node(addr, "state is not set"))?;
-        let keys = (config.remote_keys.as_ref()).unwrap_or(&self.spec.settings.encryption);
-        let state = self.host.open_state(settings, keys).await;
-        let state = state.map_err(|error| RunError::node(addr, error))?;
-        let outputs = state.published_outputs().await;
-        let outputs = outputs.map_err(|error| RunError::node(addr, error))?;
+        let remote = config.remote.as_ref();
+        let remote = remote.ok_or_else(|| RunError::node(addr, Problem::FieldNotSet("state")))?;
+        let keys = (remote.keys.as_ref()).unwrap_or(&self.spec.settings().encryption);
+        let state = self.host.open_state(&remote.settings, keys).await;
+        let state = state.map_err(|error| RunError::node(addr, Problem::Other(error)))?;
+        let failed = |error: StateError| RunError::node(addr, Problem::other(error));
+        let outputs = state.published_outputs().await.map_err(failed)?;
         // A misspelt location must not read as a state that has no outputs.
-        if outputs.is_none() {
-            let meta = state.meta().await.map_err(|e| RunError::node(addr, e))?;
-            let missing = || format!("there is no state at {}", state.location());
-            meta.ok_or_else(|| RunError::node(addr, missing()))?;
+        if outputs.is_none() && state.meta().await.map_err(failed)?.is_none() {
+            return Err(failed(StateError::NoState(state.location())));
         }
         let outputs = outputs.unwrap_or_default();
         let public = outputs.iter().filter(|(_, output)| !output.sensitive);
-        let public = Value::map(public.map(|(name, output)| (name, from_json(output.value()))));
+        let public =
+            Value::map(public.map(|(name, output)| (name.as_str(), from_json(output.value()))));
         Ok(Value::map([("outputs", public)]))
     }
 
     async fn call(&self, node: &Node, config: &Config) -> Result<Value, RunError> {
         let addr = &node.addr;
         let instance = node.instance.as_ref();
-        let instance = instance.ok_or_else(|| RunError::node(addr, "it has no provider"))?;
+        let instance = instance.ok_or_else(|| RunError::node(addr, Problem::NoProvider))?;
         let target = self.unconfigured(instance)?;
         let function = self
             .host
-            .function(&instance.source, &node.type_name)
+            .function(&instance.source, node.type_name())
             .await?;
-        let function = function.ok_or_else(|| target.lacks(addr, &node.type_name))?;
+        let function = function.ok_or_else(|| target.lacks(addr, node.type_name()))?;
         let provider = self.connect(&target).await?;
         let arguments = config.value.get("args").and_then(Value::as_list);
         let arguments = arguments.unwrap_or_default().to_vec();
         let result = providers::call_function(&*provider, &function, arguments).await;
         let result = result.at(addr)?;
         self.transients.called.update(|count| count + 1);
-        self.emit(Event::silent(EventKind::Call, EventPhase::Done, addr));
+        self.emit(Event::Called(addr.clone()));
         Ok(Value::map([("result", result)]))
     }
 
@@ -151,17 +151,16 @@ impl Runtime {
             return Ok(None);
         }
         let schema = self
-            .schema(addr, &target, Family::Ephemeral, &node.type_name)
+            .schema(addr, &target, Family::Ephemeral, node.type_name())
             .await?;
         let whole = schema.block.conform(config.value.clone()).at(addr)?;
         learn_secrets(&schema, &whole);
         let provider = self.connect(&target).await?;
-        self.emit(Event::progress(
-            EventKind::Open,
-            EventPhase::Start,
-            addr,
-            "Opening...",
-        ));
+        self.emit(Event::Started {
+            addr: addr.clone(),
+            activity: Activity::Opening,
+            id: None,
+        });
         let reply = providers::open_ephemeral(&*provider, &schema, &whole)
             .await
             .at(addr)?;
@@ -174,23 +173,28 @@ impl Runtime {
             keeper: tokio::spawn(keep(provider, schema, lease, closing)),
         });
         self.transients.opened.update(|count| count + 1);
-        self.emit(Event::silent(EventKind::Open, EventPhase::Done, addr));
+        self.emit(Event::Opened(addr.clone()));
         Ok(Some(value))
     }
 
-    /// Ends a phase: the next one opens, calls and reads everything anew.
+    /// Closes the ephemeral resources and forgets every result, so that an apply opens, calls and
+    /// reads anew what its plan did.
     pub async fn close_ephemerals(&self) {
         self.transients.results.take();
-        // Last first, since one may have been opened with another's value.
+        // They close in reverse order, since one may have been opened with the value of an earlier
+        // one.
         for open in self.transients.open.take().into_iter().rev() {
             drop(open.close);
-            for error in open.keeper.await.unwrap_or_default() {
-                self.emit(Event::warning(format!("{}: {error}", open.addr)));
-            }
+            self.warn(&open.addr, &open.keeper.await.unwrap_or_default());
         }
     }
 }
 
+/// Renews an ephemeral resource whenever its provider asks for it, and closes it once `closing` ends.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "a provider names a time on the real clock"
+)]
 async fn keep(
     provider: Arc<dyn Provider>,
     schema: Arc<Schema>,

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
-use std::rc::Rc;
 use std::time::Duration;
 
+use crate::frontend::cue::CueProgram;
 use futures::future::join_all;
 use jiff::SignedDuration;
 use pravo_backends::Store;
-use pravo_cue::Program;
 use tokio::time::{Instant, sleep};
 
 use super::cloud::text;
@@ -16,11 +15,12 @@ use super::estate::Estate;
 use super::link::{Fate, Sabotage, at_once};
 use super::runner::{Luck, Runner};
 use super::{Dice, Universe, on_a_paused_clock, seeds};
-use crate::apply::{ApplyError, Patience, Portion};
+use crate::apply::{ApplyError, LockTimeout, Portion};
 use crate::encryption::Keyring;
+use crate::graph::addr;
 use crate::plan::{Options, Plan, RefreshMode};
 use crate::runtime::value_of;
-use crate::state::{Access, Origin, Phase, StateError};
+use crate::state::{Access, Invocation, Phase, StateError, admin};
 
 const THINGS: usize = 5;
 
@@ -31,7 +31,7 @@ const CALM: usize = 0;
 const DUST_SETTLES: Duration = Duration::from_secs(600);
 
 /// A saved plan that several runners have a copy of.
-type Saved = (Rc<Program>, Plan);
+type Saved = (CueProgram, Plan);
 
 fn luck(dice: &Dice) -> Luck {
     let length = Duration::from_secs(dice.pick(&[5, 50, 70, 130]));
@@ -87,7 +87,7 @@ async fn simulate(universe: &Universe) {
         .map(|n| Runner::new(universe, n, luck(dice)))
         .collect();
     for runner in runners.iter_mut().filter(|_| dice.chance(0.2)) {
-        runner.patience = Patience::new(Duration::from_secs(90));
+        runner.lock_timeout = LockTimeout::new(Duration::from_secs(90));
     }
     let lives = runners.iter().map(async |runner| {
         sleep(arrival(dice)).await;
@@ -107,7 +107,9 @@ async fn simulate(universe: &Universe) {
             Err(StateError::UnfinishedRekey { .. })
         )
     {
-        let finished = calm().state.rekey(&Origin::default()).await.map(drop);
+        let finished = admin::rekey(&calm().state, &Invocation::default())
+            .await
+            .map(drop);
         universe.ledger().require(finished.is_ok(), || {
             format!("a calm rekey failed: {finished:?}")
         });
@@ -132,7 +134,7 @@ async fn simulate(universe: &Universe) {
 async fn work(
     dice: &Dice,
     runner: &Runner,
-    own: Option<Rc<Program>>,
+    own: Option<CueProgram>,
     (program, plan): &Saved,
 ) -> Result<(), ApplyError> {
     if let Some(program) = own {
@@ -165,7 +167,7 @@ async fn rotate(universe: &Universe, number: usize) -> bool {
         sleep(arrival(dice)).await;
         let operator = Runner::new(universe, number, luck(dice));
         operator
-            .live(operator.state.rekey(&Origin::default()))
+            .live(admin::rekey(&operator.state, &Invocation::default()))
             .await;
     });
     !join_all(operators).await.is_empty()
@@ -181,8 +183,8 @@ async fn interfere(universe: &Universe, runners: &[Runner]) {
             .state
             .with_keys(Keyring::default(), Access::LocksOnly);
         let unlock = async {
-            for holder in locks.holders().await.unwrap_or_default() {
-                let _ = locks.take_over(&holder, "an operator").await;
+            for holder in locks.locks().holders().await.unwrap_or_default() {
+                let _ = locks.locks().take_over(&holder, "an operator").await;
             }
         };
         operator.live(unlock).await;
@@ -235,7 +237,10 @@ fn check_outcome(universe: &Universe, runner: &Runner, outcome: Option<Result<()
     let results =
         results.filter(|call| call.answered.is_some_and(|at| at + grace <= Instant::now()));
     let dropped = results.filter(|call| {
-        !ledger.is_recorded(&call.id) && !on_disk.iter().any(|entry| entry.key.contains(&call.id))
+        !ledger.is_recorded(call)
+            && !on_disk
+                .iter()
+                .any(|entry| call.id.iter().any(|id| entry.key.contains(id.as_str())))
     });
     let dropped: Vec<String> = dropped.map(|call| text(&call.thing, "id")).collect();
     ledger.require(dropped.is_empty(), || {
@@ -258,16 +263,14 @@ async fn recover(universe: &Universe, runner: &Runner) {
                 .put(&entry.key, &result.body, &pravo_backends::Condition::Always),
         );
     }
-    for result in rescuer.state.unrecorded().await.unwrap() {
+    for result in admin::unrecorded(&rescuer.state).await.unwrap() {
         let view = rescuer.state.view().await.unwrap();
         if view
             .node(&result.addr)
             .is_some_and(|node| result.fits(node))
         {
-            let adopted = rescuer
-                .state
-                .adopt(&result, &view, &Origin::default())
-                .await;
+            let adopted =
+                admin::recover(&rescuer.state, &result, &view, &Invocation::default()).await;
             universe.ledger().require(adopted.is_ok(), || {
                 format!("a recovery failed: {adopted:?}")
             });
@@ -280,7 +283,7 @@ async fn check_the_end(
     universe: &Universe,
     runner: &Runner,
     estate: &Estate,
-    program: &Rc<Program>,
+    program: &CueProgram,
 ) {
     let again = runner
         .plan(
@@ -302,7 +305,7 @@ async fn check_the_end(
         format!("a second plan is not empty: {:?}", again.changes.keys())
     });
 
-    let addrs: Vec<&str> = view.records().map(|(addr, _)| addr).collect();
+    let addrs: Vec<&str> = view.records().map(|(addr, _)| addr.as_str()).collect();
     ledger.require(addrs == estate.addresses(), || {
         format!("the state has {addrs:?}")
     });
@@ -310,7 +313,9 @@ async fn check_the_end(
         .records()
         .map(|(_, record)| record.object.attributes["id"].clone())
         .collect();
-    let output = outputs.get("ids").map(|output| output.value().clone());
+    let output = outputs
+        .get(&addr("ids"))
+        .map(|output| output.value().clone());
     ledger.require(output == Some(ids.into()), || {
         format!("the output is {output:?}")
     });

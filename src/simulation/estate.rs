@@ -1,11 +1,8 @@
 //! Random specifications, and random edits to them.
 
-use std::rc::Rc;
-
-use pravo_cue::{LoadOptions, Program};
+use crate::frontend::cue::CueProgram;
 
 use super::{Dice, cloud};
-use crate::spec::generated::{PRAVO_PACKAGE, PRAVO_PACKAGE_FILE, package_file, provider_package};
 
 #[derive(Clone)]
 pub struct Estate(Vec<Declared>);
@@ -86,7 +83,7 @@ impl Estate {
         format!("{}{index}", if self.0[index].renamed { "u" } else { "t" })
     }
 
-    pub fn program(&self, configurable: bool) -> Rc<Program> {
+    pub fn program(&self, configurable: bool) -> CueProgram {
         let ids = |indexes: &[usize]| {
             let present = indexes.iter().filter(|&&index| self.0[index].present);
             let ids: Vec<String> = present.map(|&index| self.address(index) + ".id").collect();
@@ -120,20 +117,7 @@ impl Estate {
         }
         let all: Vec<usize> = (0..self.0.len()).collect();
         text += &format!("ids: pravo.#Output & {{value: {}}}\n", ids(&all));
-        let (source, schema) = (cloud::source(), cloud::provider_schema(configurable));
-        let (package_name, package) = (
-            package_file(&source),
-            provider_package(&source, "1.0.0", &schema),
-        );
-        let files = [
-            ("main.cue", &*text),
-            (
-                "cue.mod/module.cue",
-                "module: \"pravo.local/estate\"\nlanguage: version: \"v0.16.0\"\n",
-            ),
-            (PRAVO_PACKAGE_FILE, PRAVO_PACKAGE),
-            (package_name.to_str().unwrap(), &package),
-        ];
-        Rc::new(Program::from_sources(&files, &LoadOptions::default()).unwrap())
+        let providers = [(cloud::source(), cloud::provider_schema(configurable))];
+        CueProgram::from_source(&text, &providers).unwrap()
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::encryption::{Holder, KeyError, Keyring, Wrap, Wrapper};
-use crate::state::Node;
+use crate::state::StoredNode;
 
 struct InPlainSight {
     is_on: bool,
@@ -32,8 +32,8 @@ pub fn keyring(is_on: bool) -> Keyring {
 }
 
 /// `None` if no key in `meta` opens it, which means that its records are lost.
-pub fn open_node(meta: &[u8], place: &str, body: &[u8]) -> Option<Node> {
-    let mut node: Node = serde_json::from_slice(body).unwrap();
+pub fn open_node(meta: &[u8], place: &str, body: &[u8]) -> Option<StoredNode> {
+    let mut node: StoredNode = serde_json::from_slice(body).unwrap();
     if let Some(sealed) = node.sealed.take() {
         let meta: Json = serde_json::from_slice(meta).unwrap();
         let records = [&meta["key"], &meta["rekey"]["key"]]

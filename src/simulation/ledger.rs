@@ -8,31 +8,32 @@ use tokio::time::Instant;
 
 use super::cloud::{ids, text};
 use super::keys::open_node;
-use crate::plan::Plan;
-use crate::state::{LogEntry, Node, Phase, Verb};
+use crate::graph::Addr;
+use crate::plan::{Plan, Warning};
+use crate::state::{CallId, LogEntry, Phase, PlanId, StoredNode, TxnId, Verb};
 
 #[derive(Default)]
 pub struct Ledger {
     /// By id.
     pub things: BTreeMap<String, Value>,
-    pub nodes: BTreeMap<String, Node>,
-    pub txns: BTreeMap<String, LogEntry>,
+    pub nodes: BTreeMap<Addr, StoredNode>,
+    pub txns: BTreeMap<TxnId, LogEntry>,
     pub calls: Vec<Call>,
     pub trace: Vec<String>,
     pub violations: Vec<String>,
     /// Things that were destroyed under another that had them as a parent.
     pub undermined: Vec<String>,
-    intents: BTreeMap<String, WrittenIntent>,
+    intents: BTreeMap<CallId, WrittenIntent>,
     /// When each plan was finished, as a position in the trace, and its warnings.
-    plans: BTreeMap<String, (usize, Vec<String>)>,
-    taken_over: BTreeSet<String>,
+    plans: BTreeMap<PlanId, (usize, Vec<Warning>)>,
+    taken_over: BTreeSet<TxnId>,
     serials: BTreeMap<String, usize>,
 }
 
 struct WrittenIntent {
     runner: usize,
-    addr: String,
-    plan: String,
+    addr: Addr,
+    plan: PlanId,
     verb: Verb,
     /// The ids of the node's objects.
     objects: Vec<String>,
@@ -45,8 +46,8 @@ struct WrittenIntent {
 
 pub struct Call {
     pub runner: usize,
-    /// The id of its intent.
-    pub id: String,
+    /// The id of its intent, which it must have.
+    pub id: Option<CallId>,
     pub verb: Verb,
     pub thing: Value,
     takes_effect: bool,
@@ -66,7 +67,7 @@ impl Ledger {
         let changes: Vec<String> = plan
             .changes
             .values()
-            .map(|c| format!("{} {}", c.action.name(), c.addr))
+            .map(|c| format!("{} {}", c.action().name(), c.addr))
             .collect();
         self.note(runner, format!("plans {}: {}", plan.id, changes.join(", ")));
     }
@@ -96,7 +97,7 @@ impl Ledger {
     pub fn deleted(&mut self, key: &str) {
         let txn = key
             .strip_prefix("leases/")
-            .and_then(|txn| self.txns.get(txn));
+            .and_then(|txn| self.txns.get(&TxnId::from_text(txn)));
         self.taken_over.extend(
             txn.filter(|txn| txn.phase == Phase::Revoked)
                 .map(|txn| txn.id.clone()),
@@ -111,7 +112,7 @@ impl Ledger {
         let holds = |addr| {
             self.nodes
                 .get(addr)
-                .is_some_and(|node: &Node| node.holder.as_ref() == Some(&txn.id))
+                .is_some_and(|node: &StoredNode| node.holder.as_ref() == Some(&txn.id))
         };
         let has_all = txn.phase != Phase::Running || txn.writes.iter().all(holds);
         self.require(has_all, || {
@@ -120,8 +121,13 @@ impl Ledger {
         self.txns.insert(txn.id.clone(), txn);
     }
 
-    fn node_written(&mut self, runner: usize, new: Node) {
-        let (addr, old) = (&new.addr, self.nodes.remove(&new.addr).unwrap_or_default());
+    fn node_written(&mut self, runner: usize, new: StoredNode) {
+        let (addr, old) = (
+            &new.addr,
+            self.nodes
+                .remove(&new.addr)
+                .unwrap_or_else(|| StoredNode::empty(&new.addr)),
+        );
         let objects: Vec<_> = new
             .records()
             .filter_map(|record| record.object.id())
@@ -185,8 +191,9 @@ impl Ledger {
     }
 
     /// A call leaves a node by its result, or after a plan has warned of it.
-    fn follow_calls(&mut self, old: &Node, new: &Node) {
-        let still_unsettled = |call: &str| new.unsettled.iter().any(|intent| intent.call == call);
+    fn follow_calls(&mut self, old: &StoredNode, new: &StoredNode) {
+        let still_unsettled =
+            |call: &CallId| new.unsettled.iter().any(|intent| intent.call == *call);
         if let Some(intent) = old.in_flight.as_ref().filter(|_| new.in_flight.is_none())
             && let Some(written) = self.intents.get_mut(&intent.call)
         {
@@ -211,7 +218,7 @@ impl Ledger {
                     let warned = warnings
                         .iter()
                         .flatten()
-                        .any(|text| text.starts_with(&intent.action.to_string()));
+                        .any(|warning| matches!(warning, Warning::Unsettled(call) if call.verb == intent.action));
                     self.require(warned, || {
                         format!("P4: a call of {} was dropped unannounced", new.addr)
                     });
@@ -242,7 +249,7 @@ impl Ledger {
             intent.runner == runner
                 && intent.verb == verb
                 && !intent.used
-                && intent.addr[1..] == slot
+                && intent.addr.as_str()[1..] == slot
                 && (verb == Verb::Create || intent.objects.contains(&id))
         });
         let intent = candidates
@@ -256,13 +263,13 @@ impl Ledger {
         });
         let call = Call {
             runner,
-            id: intent.unwrap_or_default(),
+            id: intent,
             verb,
             thing: thing.clone(),
             takes_effect,
             answered: None,
         };
-        if self.intents.contains_key(&call.id) {
+        if call.id.is_some() {
             self.check_once(&call);
             self.check_foundations(&call);
         }
@@ -272,7 +279,7 @@ impl Ledger {
 
     fn check_once(&mut self, call: &Call) {
         let change = |call: &Call| {
-            let intent = self.intents.get(&call.id)?;
+            let intent = self.intent_of(call)?;
             let destroyed = (call.verb == Verb::Destroy).then(|| text(&call.thing, "id"));
             Some((&intent.plan, &intent.addr, call.verb, destroyed))
         };
@@ -287,7 +294,7 @@ impl Ledger {
 
     /// A call that was named as unsettled before it began is the exception that P3 allows.
     fn check_foundations(&mut self, call: &Call) {
-        let (id, intent) = (text(&call.thing, "id"), &self.intents[&call.id]);
+        let (id, intent) = (text(&call.thing, "id"), self.intent_of(call).unwrap());
         if intent.named {
             return;
         }
@@ -295,7 +302,7 @@ impl Ledger {
         let others = self
             .calls
             .iter()
-            .filter_map(|other| Some((other, self.intents.get(&other.id)?)));
+            .filter_map(|other| Some((other, self.intent_of(other)?)));
         let mut others = others.filter(|(other, _)| other.takes_effect);
         let clash = if call.verb == Verb::Destroy {
             let planned_at = self.plans[&intent.plan].0;
@@ -317,7 +324,7 @@ impl Ledger {
         } else {
             others.any(|(other, _)| {
                 let destroys_base = bases(&call.thing).contains(&text(&other.thing, "id"));
-                other.verb == Verb::Destroy && destroys_base && !self.is_named(&other.id)
+                other.verb == Verb::Destroy && destroys_base && !self.is_named(other)
             })
         };
         self.require(!clash, || {
@@ -353,27 +360,31 @@ impl Ledger {
         self.calls[call].answered = Some(Instant::now());
     }
 
-    pub fn is_recorded(&self, call: &str) -> bool {
-        self.intents.get(call).is_some_and(|intent| intent.recorded)
+    fn intent_of(&self, call: &Call) -> Option<&WrittenIntent> {
+        self.intents.get(call.id.as_ref()?)
+    }
+
+    pub fn is_recorded(&self, call: &Call) -> bool {
+        self.intent_of(call).is_some_and(|intent| intent.recorded)
     }
 
     /// Whether people are told that the call's result is unknown, or have been.
-    pub fn is_named(&self, call: &str) -> bool {
-        self.intents.get(call).is_some_and(|intent| {
+    pub fn is_named(&self, call: &Call) -> bool {
+        self.intent_of(call).is_some_and(|intent| {
             let in_flight = self.nodes[&intent.addr].in_flight.as_ref();
-            intent.named || in_flight.is_some_and(|intent| intent.call == call)
+            intent.named || in_flight.is_some_and(|intent| Some(&intent.call) == call.id.as_ref())
         })
     }
 
     /// The things whose fate a person was told to check.
     pub fn in_doubt(&self) -> BTreeSet<String> {
-        let named = self.calls.iter().filter(|call| self.is_named(&call.id));
+        let named = self.calls.iter().filter(|call| self.is_named(call));
         named.map(|call| text(&call.thing, "id")).collect()
     }
 
     pub fn check_every_call_is_accounted_for(&mut self) {
         let lost = self.calls.iter().filter(|call| call.takes_effect);
-        let lost = lost.filter(|call| !self.is_recorded(&call.id) && !self.is_named(&call.id));
+        let lost = lost.filter(|call| !self.is_recorded(call) && !self.is_named(call));
         let lost: Vec<String> = lost.map(|call| text(&call.thing, "id")).collect();
         self.require(lost.is_empty(), || {
             format!("P4: calls for {lost:?} are neither recorded nor named")

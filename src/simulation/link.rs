@@ -12,7 +12,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::Universe;
-use crate::state::Node;
+use crate::state::StoredNode;
 
 /// A safeguard made ineffective, to show that the checks would notice its absence.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -161,7 +161,7 @@ impl Universe {
         if found.is_none() && matches!(condition, Condition::At(_)) {
             condition = Condition::Absent;
         }
-        let node = |body: &[u8]| serde_json::from_slice::<Node>(body).ok();
+        let node = |body: &[u8]| serde_json::from_slice::<StoredNode>(body).ok();
         match (self.sabotage, &found) {
             (Some(Sabotage::Fence), Some(found))
                 if node(&body).is_some_and(|n| n.holder.is_none()) =>
@@ -169,7 +169,7 @@ impl Universe {
                 return Put::Done(found.generation.clone());
             }
             (Some(Sabotage::Intent), _) => {
-                let stripped = node(&body).map(|node| Node {
+                let stripped = node(&body).map(|node| StoredNode {
                     in_flight: None,
                     ..node
                 });

@@ -9,7 +9,7 @@ use super::link::{Fate, at_once};
 use super::runner::{Luck, Runner};
 use super::{Universe, on_a_paused_clock};
 use crate::plan::Options;
-use crate::state::{Origin, Record, StateError};
+use crate::state::{Invocation, Record, StateError, admin};
 
 async fn contents(universe: &Universe) -> Result<(Vec<Record>, String), StateError> {
     let runner = Runner::new(universe, 0, Luck::default());
@@ -43,8 +43,11 @@ async fn killed_at(step: usize, [from, to, then]: [bool; 3]) -> bool {
         fate: Some((step, Fate::Crash)),
         ..Luck::default()
     };
-    let (runner, origin) = (Runner::new(&during, 1, doomed), Origin::default());
-    let was_killed = runner.live(runner.state.rekey(&origin)).await.is_none();
+    let (runner, origin) = (Runner::new(&during, 1, doomed), Invocation::default());
+    let was_killed = runner
+        .live(admin::rekey(&runner.state, &origin))
+        .await
+        .is_none();
     tokio::time::sleep(Duration::from_secs(70)).await;
     for settings in [&before, &during] {
         match contents(settings).await {
@@ -59,7 +62,7 @@ async fn killed_at(step: usize, [from, to, then]: [bool; 3]) -> bool {
     }
 
     let runner = Runner::new(&after, 2, Luck::default());
-    runner.state.rekey(&origin).await.unwrap();
+    admin::rekey(&runner.state, &origin).await.unwrap();
     assert_eq!(contents(&after).await.unwrap(), expected, "at step {step}");
     for entry in at_once(after.store.list("")) {
         let body = at_once(after.store.get(&entry.key)).unwrap().body;

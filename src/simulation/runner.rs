@@ -4,23 +4,23 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::frontend::cue::{CueProgram, CueSpec};
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use pravo_backends::{MemoryStore, Store};
-use pravo_cue::Program;
 use pravo_providers::{Block, Family, Function, Provider, Schema, Source};
 
 use super::Universe;
 use super::cloud::{SimulatedProvider, provider_schema, thing_schema};
 use super::keys::keyring;
 use super::link::{Fate, Link, at_once};
-use crate::apply::{Applier, ApplyError, Patience, Portion, Prepared, Report};
+use crate::apply::{Applier, ApplyError, LockTimeout, Portion, Prepared, Report};
 use crate::encryption::KeySources;
-use crate::events::{Event, Sink};
 use crate::plan::{self, Marks, Options, Plan, Planned};
-use crate::runtime::{Host, HostError, Interrupts, RunError, Runtime};
-use crate::spec::{Spec, StateSettings};
-use crate::state::{Access, Origin, State, Timing};
+use crate::runtime::{Event, Host, HostError, Interrupts, RunError, Runtime, Sink};
+use crate::settings::StateSettings;
+use crate::state::{Access, Invocation, State, Timing, TxnId};
+use crate::testing::as_saved;
 use crate::world::World;
 
 const TIMING: Timing = Timing {
@@ -34,7 +34,7 @@ pub struct Runner {
     pub link: Arc<Link>,
     pub disk: MemoryStore,
     pub interrupts: Interrupts,
-    pub patience: Patience,
+    pub lock_timeout: LockTimeout,
     machine: Machine,
 }
 
@@ -77,7 +77,7 @@ impl Runner {
             )
             .with_keys(keyring(universe.encrypted), Access::AsConfigured),
             interrupts: Interrupts::default(),
-            patience: Patience::default(),
+            lock_timeout: LockTimeout::default(),
             number,
             link,
             disk,
@@ -95,15 +95,14 @@ impl Runner {
         }
     }
 
-    pub async fn plan(&self, program: &Rc<Program>, options: &Options) -> Result<Plan, RunError> {
+    pub async fn plan(&self, program: &CueProgram, options: &Options) -> Result<Plan, RunError> {
         let plan = self.plan_in(&self.runtime(program), options).await?.plan;
-        // As a saved plan is, so that nothing rests on what a file would lose.
-        Ok(serde_json::from_slice(&serde_json::to_vec(&plan).unwrap()).unwrap())
+        Ok(as_saved(&plan))
     }
 
     pub async fn apply(
         &self,
-        program: &Rc<Program>,
+        program: &CueProgram,
         plan: &Plan,
         portion: &Portion,
     ) -> Result<Report, ApplyError> {
@@ -127,9 +126,9 @@ impl Runner {
         portion: &Portion,
     ) -> Result<Report, ApplyError> {
         let applier = Applier {
-            origin: &Origin::default(),
+            invocation: &Invocation::default(),
             file: None,
-            patience: &self.patience,
+            lock_timeout: &self.lock_timeout,
         };
         Box::pin(applier.apply(prepared, portion)).await
     }
@@ -137,7 +136,7 @@ impl Runner {
     /// A plain apply.
     pub async fn converge(
         &self,
-        program: &Rc<Program>,
+        program: &CueProgram,
         options: &Options,
     ) -> Result<Report, ApplyError> {
         let runtime = self.runtime(program);
@@ -150,9 +149,9 @@ impl Runner {
         self.apply_prepared(prepared, &Portion::All).await
     }
 
-    fn runtime(&self, program: &Rc<Program>) -> Runtime {
+    fn runtime(&self, program: &CueProgram) -> Runtime {
         let (spec, machine) = (
-            Spec::new(program.clone()).unwrap(),
+            Box::new(CueSpec::new(program).unwrap()),
             Rc::new(self.machine.clone()),
         );
         Runtime::new(
@@ -180,7 +179,7 @@ impl World for Machine {
 }
 
 impl Sink for Machine {
-    fn emit(&self, _: Event) {}
+    fn emit(&self, _: Event, _: Option<&TxnId>) {}
 }
 
 #[async_trait(?Send)]

@@ -1,6 +1,14 @@
-use super::meta::FORMAT;
-use crate::encryption::KeyError;
+//! What can go wrong with a state.
 
+use std::fmt;
+
+use super::conflict::Conflict;
+use super::format::{FORMAT, TxnId};
+use super::rejection::Rejection;
+use crate::encryption::KeyError;
+use crate::graph::Addr;
+
+/// Why an operation on a state failed.
 #[derive(Debug, thiserror::Error)]
 pub enum StateError {
     #[error(transparent)]
@@ -34,7 +42,7 @@ pub enum StateError {
     )]
     Unconditional {
         location: String,
-        finding: &'static str,
+        finding: ProbeFailure,
     },
 
     #[error(
@@ -71,74 +79,107 @@ pub enum StateError {
     Occupied(String),
 
     #[error("{0} is not in the state")]
-    NotRecorded(String),
+    NotRecorded(Addr),
 
     #[error("{0} is already in the state")]
-    AlreadyRecorded(String),
+    AlreadyRecorded(Addr),
 
     #[error(transparent)]
     Rejected(#[from] Rejection),
 
-    #[error("lock lost: {what} was taken over while this apply ran")]
-    LockLost { what: String },
+    #[error("lock lost: {0} was taken over while this apply ran")]
+    LockLost(LostLock),
 
-    #[error("{}", .0.join("; "))]
-    Stale(Vec<String>),
+    /// The plan no longer fits the state, and nothing was changed.
+    #[error("{}", with_semicolons(.0))]
+    Stale(Vec<Conflict>),
 
-    #[error("{addr}: recording the result: {source}{kept}")]
+    /// A provider returned a result that could not be written to its node.
+    #[error("{addr}: recording the result: {source}\n{kept}")]
     Unrecorded {
-        addr: String,
+        addr: Addr,
         source: Box<StateError>,
-        /// Where the result is now, as a sentence.
-        kept: String,
+        kept: Whereabouts,
     },
 }
 
-/// Somebody else has what a transaction wanted, and nothing was changed.
-#[derive(Debug, thiserror::Error)]
-pub enum Rejection {
-    #[error("{addr} is {how} by {holder}")]
-    Held {
-        addr: String,
-        /// Such as "locked".
-        how: &'static str,
-        holder: String,
-        txn: String,
-        plan: String,
-    },
-
-    #[error("{addr} is reserved by {owner}")]
-    Reserved { addr: String, owner: String },
-
-    #[error("its locks went to {by} before it had them all")]
-    Outrun { by: String },
+/// What a running transaction found to have been taken from it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LostLock {
+    /// A write of this node was refused.
+    Node(Addr),
+    /// The transaction had been revoked by the time that it ended.
+    Transaction(TxnId),
 }
 
-impl Rejection {
-    /// Whether it may be another runner of `plan` that is in the way.
-    pub fn may_be_by(&self, plan: &str) -> bool {
-        match self {
-            Self::Held { plan: held_for, .. } => held_for == plan,
-            Self::Reserved { .. } => false,
-            Self::Outrun { .. } => true,
-        }
-    }
+/// Where a result is that could not be written to its node.
+#[derive(Debug)]
+pub enum Whereabouts {
+    /// There is a copy at each of these paths or URLs, and at one at least.
+    Saved { copies: Vec<String> },
+    /// No copy could be saved. The id is then all that an operator has to find the object by.
+    Lost {
+        object_id: Option<String>,
+        causes: Vec<StateError>,
+    },
+}
+
+/// How a store failed the test of its conditional writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ProbeFailure {
+    #[error("it refused to create a new object")]
+    RefusedCreation,
+    #[error("it created an object that already existed")]
+    CreatedTwice,
+    #[error("it refused to replace an object at its current version")]
+    RefusedReplacement,
+    #[error("it replaced an object at an outdated version")]
+    ReplacedOutdated,
+    #[error("it let several writers create one object at once")]
+    SeveralWinners,
 }
 
 impl StateError {
-    /// For damage to an object that is not in the state's own store.
-    pub(super) fn found_at(mut self, place: String) -> Self {
-        if let Self::Damaged { location, .. } = &mut self {
-            *location = place;
-        }
-        self
-    }
-
+    /// Whether the cause is that another process took over this one's locks.
     pub fn is_lock_lost(&self) -> bool {
         match self {
-            Self::LockLost { .. } => true,
+            Self::LockLost(_) => true,
             Self::Unrecorded { source, .. } => source.is_lock_lost(),
             _ => false,
         }
     }
+}
+
+impl fmt::Display for LostLock {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Node(addr) => write!(formatter, "{addr}"),
+            Self::Transaction(txn) => write!(formatter, "transaction {txn}"),
+        }
+    }
+}
+
+impl fmt::Display for Whereabouts {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Saved { copies } => write!(
+                formatter,
+                "The result is saved in {}; run \"pravo state recover\".",
+                copies.join(" and ")
+            ),
+            Self::Lost { object_id, causes } => {
+                formatter.write_str("The result")?;
+                if let Some(id) = object_id {
+                    write!(formatter, " [id={id}]")?;
+                }
+                let causes = with_semicolons(causes);
+                write!(formatter, " could not be saved: {causes}")
+            }
+        }
+    }
+}
+
+fn with_semicolons(items: &[impl ToString]) -> String {
+    let texts: Vec<String> = items.iter().map(ToString::to_string).collect();
+    texts.join("; ")
 }

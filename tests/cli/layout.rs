@@ -1,34 +1,22 @@
 //! The rules of this folder, which the compiler does not check.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use pravo_harness::tools;
 use regex::Regex;
 
+use crate::support::sources::rust_files;
+
 fn top() -> PathBuf {
     tools::repository().join("tests/cli")
-}
-
-/// Every Rust file in `directory` and in the folders below it.
-fn sources(directory: &Path) -> Vec<PathBuf> {
-    let mut found = Vec::new();
-    for entry in fs::read_dir(directory).unwrap() {
-        let path = entry.unwrap().path();
-        if path.is_dir() {
-            found.extend(sources(&path));
-        } else if path.extension() == Some("rs".as_ref()) {
-            found.push(path);
-        }
-    }
-    found
 }
 
 /// Cargo ignores a file that no module declares, so its tests would silently never run.
 #[test]
 fn no_file_is_left_out() {
     let main = top().join("main.rs");
-    for file in sources(&top()).into_iter().filter(|file| *file != main) {
+    for file in rust_files(&top()).into_iter().filter(|file| *file != main) {
         let module = if file.ends_with("mod.rs") {
             file.parent().unwrap()
         } else {
@@ -54,7 +42,7 @@ fn no_file_is_left_out() {
 fn only_support_shares_helpers() {
     let export = Regex::new(r"(?m)^\s*pub[ (].*").unwrap();
     let support = top().join("support");
-    for file in sources(&top()) {
+    for file in rust_files(&top()) {
         if !file.starts_with(&support) {
             let text = fs::read_to_string(&file).unwrap();
             let exported = export.find(&text).map(|found| found.as_str());

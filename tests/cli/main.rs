@@ -2,6 +2,12 @@
 //!
 //! The tests are grouped by command. Helpers that several modules use are in `support`.
 
+#![expect(
+    clippy::disallowed_macros,
+    clippy::disallowed_methods,
+    reason = "tests may use the real clock, environment and output"
+)]
+
 // This comes first because a macro is visible only to the modules that follow it.
 #[macro_use]
 mod support;
@@ -15,6 +21,7 @@ mod formats;
 mod import;
 mod init;
 mod language;
+mod layers;
 mod layout;
 mod manual;
 mod plan;

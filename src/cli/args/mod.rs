@@ -16,9 +16,10 @@ pub use self::common::{Locking, Mirrors, Reveal, Tags};
 pub use self::planning::{Apply, Applying, Destroy, Drift, Plan, Planning, Scope, Show, Why};
 pub use self::root::{Eval, Fmt, Init, Providers, ProvidersCommand, Schema};
 pub use self::state::{
-    Copy, Import, ImportTfstate, OldKeys, Output, Query, State, StateCommand, Unlock,
+    Copy, Import, ImportTfstate, OldKeys, Output, Query, Recover, State, StateCommand, Unlock,
 };
 pub use self::values::addresses;
+use crate::state::TxnId;
 
 /// Infrastructure as code in CUE, on OpenTofu and Terraform providers.
 #[derive(Parser)]
@@ -102,8 +103,8 @@ pub enum Command {
     /// The same as "state unlock --txn ID --force"
     ForceUnlock {
         /// A transaction, as "state locks" prints it
-        #[arg(value_name = "ID")]
-        txn: String,
+        #[arg(value_name = "ID", value_parser = values::txn)]
+        txn: TxnId,
         /// Accepted for scripts written for OpenTofu
         #[arg(long, hide = true)]
         force: bool,

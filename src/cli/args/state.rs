@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 
 use super::common::{Locking, Mirrors, Reveal, Tags};
+use super::values;
+use crate::graph::Addr;
+use crate::state::TxnId;
 
 #[derive(Args)]
 pub struct Output {
@@ -19,7 +22,7 @@ pub struct Output {
 #[derive(Args)]
 pub struct Import {
     /// A resource that is declared, and has no record
-    pub addr: String,
+    pub addr: Addr,
     /// The object, as the provider's documentation names it for an import
     pub id: String,
     #[command(flatten)]
@@ -43,7 +46,7 @@ pub enum StateCommand {
     /// Print one record
     Show {
         /// An address, as "state list" prints it
-        addr: String,
+        addr: Addr,
         #[command(flatten)]
         reveal: Reveal,
     },
@@ -62,7 +65,7 @@ pub enum StateCommand {
     /// List the records that stand on one, directly or through others
     Dependents {
         /// The record that they stand on
-        addr: String,
+        addr: Addr,
     },
     /// Evaluate a CUE expression over the records
     Query(Query),
@@ -76,14 +79,14 @@ pub enum StateCommand {
     Rm {
         /// Addresses, as "state list" prints them
         #[arg(required = true, value_name = "ADDR")]
-        addrs: Vec<String>,
+        addrs: Vec<Addr>,
     },
     /// Give a record another address
     Mv {
         /// The address that it has
-        from: String,
+        from: Addr,
         /// An address that has no record
-        to: String,
+        to: Addr,
     },
     /// Copy the state into a directory
     Pull(Copy),
@@ -103,11 +106,14 @@ pub enum StateCommand {
     /// Take over the resources in a state of OpenTofu or Terraform
     ImportTfstate(ImportTfstate),
     /// Adopt the results that an apply could not record
-    Recover {
-        /// Adopt without asking
-        #[arg(long)]
-        auto_approve: bool,
-    },
+    Recover(Recover),
+}
+
+#[derive(Args)]
+pub struct Recover {
+    /// Adopt without asking
+    #[arg(long)]
+    pub auto_approve: bool,
 }
 
 #[derive(Args)]
@@ -145,10 +151,10 @@ pub struct OldKeys {
 pub struct Unlock {
     /// The transaction that holds this node, and any reservation of it
     #[arg(group = "holder")]
-    pub addr: Option<String>,
+    pub addr: Option<Addr>,
     /// This transaction
-    #[arg(long, value_name = "ID", group = "holder")]
-    pub txn: Option<String>,
+    #[arg(long, value_name = "ID", group = "holder", value_parser = values::txn)]
+    pub txn: Option<TxnId>,
     /// Every transaction whose lease has run out
     #[arg(long, group = "holder")]
     pub stale: bool,

@@ -3,7 +3,9 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use crate::graph::{Addr, InvalidAddr, split_list};
 use crate::plan::RefreshMode;
+use crate::state::TxnId;
 use crate::time::parse_duration;
 
 pub(super) fn tag(text: &str) -> Result<(String, String), &'static str> {
@@ -16,6 +18,11 @@ pub(super) fn tag(text: &str) -> Result<(String, String), &'static str> {
 
 pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     parse_duration(text).ok_or("expected a whole number and ms, s, m, h or d")
+}
+
+/// Any text is taken, and one that is no transaction's id is then not found.
+pub(super) fn txn(text: &str) -> Result<TxnId, std::convert::Infallible> {
+    Ok(TxnId::from_text(text))
 }
 
 pub(super) fn parts(text: &str) -> Result<NonZeroUsize, &'static str> {
@@ -43,29 +50,8 @@ pub(super) fn refresh_mode(text: &str) -> Result<RefreshMode, &'static str> {
     serde_json::from_value(text.into()).map_err(|_| "expected age, expired, all or false")
 }
 
-/// Splits lists of addresses at the commas that are outside quotes.
-pub fn addresses(lists: &[String]) -> Vec<String> {
-    let mut addresses = Vec::new();
-    for list in lists {
-        let (mut quoted, mut escaped) = (false, false);
-        let separates = |character: char| {
-            let literal = std::mem::take(&mut escaped);
-            escaped = character == '\\' && !literal;
-            quoted ^= character == '"' && !literal;
-            character == ',' && !quoted
-        };
-        addresses.extend(list.split(separates).map(|addr| addr.trim().to_owned()));
-    }
-    addresses
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn commas_in_quotes_belong_to_the_address() {
-        let list = r#"a, pets."x,\"y,",b[0]"#.to_owned();
-        assert_eq!(addresses(&[list]), ["a", r#"pets."x,\"y,""#, "b[0]"]);
-    }
+/// Reads the addresses of a flag that can be repeated, and takes comma-separated lists.
+pub fn addresses(lists: &[String]) -> Result<Vec<Addr>, InvalidAddr> {
+    let typed = lists.iter().flat_map(|list| split_list(list));
+    typed.map(str::parse).collect()
 }

@@ -9,25 +9,26 @@ use super::Outcome;
 use crate::cli::args::Drift;
 use crate::cli::context::Context;
 use crate::cli::error::Code;
-use crate::cli::render::{count, difference_text};
+use crate::cli::render::{Line, Text, count, difference_text};
 use crate::cli::ui::Ui;
+use crate::graph::{Addr, join};
 use crate::plan::masking::{Secrets, to_json};
-use crate::plan::{self, DriftReport, DriftScope, Drifted};
+use crate::plan::{DriftReport, DriftScope, Drifted};
 use crate::runtime::{RunError, value_of};
 use crate::time::show_time;
 
 pub async fn drift(context: &Context, args: &Drift) -> Outcome {
-    let loading = context.load_options(&args.tags);
-    let (runtime, state) = context.open(&loading, args.parallelism).await?;
     let limit = args.limit.map(NonZeroUsize::get);
     let scope = if args.due {
         DriftScope::Due { limit }
     } else {
         DriftScope::All
     };
-    let report = plan::drift(&runtime, &state, scope).await;
-    runtime.shut_down().await;
-
+    let inputs = context.inputs(&args.tags);
+    let report = context
+        .workspace
+        .drift(&inputs, args.parallelism, scope)
+        .await;
     let (report, ui, secrets) = (report?, &*context.ui, args.reveal.secrets());
     if ui.json {
         print_json(ui, &report, secrets);
@@ -82,9 +83,10 @@ fn print_text(ui: &Ui, report: &DriftReport, secrets: Secrets) {
         drifted => format!("Drift. {drifted} of {resources} changed outside pravo:"),
     });
     for drifted in &report.drifted {
-        ui.say_diff(format!("\n{}", drifted_text(drifted, secrets)));
+        ui.say("");
+        ui.say(drifted_text(drifted, secrets));
     }
-    let addresses = |addrs: &[String]| Some(addrs.join(", ")).filter(|text| !text.is_empty());
+    let addresses = |addrs: &[Addr]| (!addrs.is_empty()).then(|| join(addrs, ", "));
     let number = |number: usize| (number > 0).then(|| count(number, "resource"));
     let remarks = [
         (
@@ -107,25 +109,36 @@ fn print_text(ui: &Ui, report: &DriftReport, secrets: Secrets) {
     }
 }
 
-fn drifted_text(drifted: &Drifted, secrets: Secrets) -> String {
+fn drifted_text(drifted: &Drifted, secrets: Secrets) -> Text {
     let Drifted {
         addr,
         recorded,
         found,
         ..
     } = drifted;
-    let head = format!("  # {addr} ({})", found.type_name);
+    let heading = |news: &str| {
+        Text::from(Line::Heading(format!(
+            "  # {addr} ({}) {news}",
+            found.type_name
+        )))
+    };
     match recorded.drifted_at {
-        _ if found.gone => format!("{head} no longer exists"),
-        // The record took the new attributes when it was marked.
+        _ if found.gone => heading("no longer exists"),
+        // The record took the new attributes when it was marked, so there is no difference to show.
         Some(time) if found.drifted_at == Some(time) => {
-            format!("{head} has changed, as was found at {}", show_time(time))
+            heading(&format!("has changed, as was found at {}", show_time(time)))
         }
-        _ if recorded.gone => format!("{head} exists again"),
+        _ if recorded.gone => heading("exists again"),
         _ => {
             let (before, after) = (value_of(&recorded.object), value_of(&found.object));
-            let body = difference_text(addr, &before, &after, &masked(drifted, secrets));
-            format!("{head} has changed\n{body}")
+            let mut text = heading("has changed");
+            text.append(difference_text(
+                addr,
+                &before,
+                &after,
+                &masked(drifted, secrets),
+            ));
+            text
         }
     }
 }

@@ -1,44 +1,36 @@
 //! `pravo state`: the commands that edit records, or test the store.
 
-use pravo_cue::Address;
 use serde_json::json;
 
-use crate::cli::context::Context;
 use crate::cli::error::CliError;
-use crate::state::State;
+use crate::cli::ui::Ui;
+use crate::graph::Addr;
+use crate::workspace::OpenState;
 
-pub async fn remove(context: &Context, state: &State, addrs: &[String]) -> Result<(), CliError> {
-    state.forget(addrs, &context.origin).await?;
+pub async fn remove(ui: &Ui, open: &OpenState<'_>, addrs: &[Addr]) -> Result<(), CliError> {
+    open.forget(addrs).await?;
     for addr in addrs {
-        context.ui.say(format!(
+        ui.say(format!(
             "Removed {addr} from the state; the object itself is untouched."
         ));
     }
-    context.ui.result(&json!({"removed": addrs}));
+    ui.result(&json!({"removed": addrs}));
     Ok(())
 }
 
-pub async fn rename(
-    context: &Context,
-    state: &State,
-    from: &str,
-    to: &str,
-) -> Result<(), CliError> {
-    let to = to.parse::<Address>().map_err(CliError::other)?.to_string();
-    state.rename(from, &to, &context.origin).await?;
-    context.ui.say(format!("Moved {from} to {to}"));
-    context.ui.result(&json!({"from": from, "to": to}));
+pub async fn rename(ui: &Ui, open: &OpenState<'_>, from: &Addr, to: &Addr) -> Result<(), CliError> {
+    open.rename(from, to).await?;
+    ui.say(format!("Moved {from} to {to}"));
+    ui.result(&json!({"from": from, "to": to}));
     Ok(())
 }
 
-pub async fn probe(context: &Context, state: &State) -> Result<(), CliError> {
-    state.probe().await?;
-    let location = state.location();
-    context.ui.say(format!(
+pub async fn probe(ui: &Ui, open: &OpenState<'_>) -> Result<(), CliError> {
+    open.probe().await?;
+    let location = open.state.location();
+    ui.say(format!(
         "The store at {location} honours conditional writes."
     ));
-    context
-        .ui
-        .result(&json!({"location": location, "conditional_writes": true}));
+    ui.result(&json!({"location": location, "conditional_writes": true}));
     Ok(())
 }

@@ -11,15 +11,16 @@ use crate::cli::error::{CliError, Code};
 use crate::files::write_if_changed;
 
 pub fn fmt(context: &Context, args: &Fmt) -> Outcome {
-    let failed = |error| CliError::other(format!("{}: {error}", context.root.display()));
+    let root = context.workspace.root();
+    let failed = |error| CliError::other(format!("{}: {error}", root.display()));
     let mut names = Vec::new();
-    for entry in std::fs::read_dir(&context.root).map_err(failed)? {
+    for entry in std::fs::read_dir(root).map_err(failed)? {
         let name = entry
             .map_err(failed)?
             .file_name()
             .to_string_lossy()
             .into_owned();
-        if name.ends_with(".cue") && !name.starts_with('.') && !context.root.join(&name).is_dir() {
+        if name.ends_with(".cue") && !name.starts_with('.') && !root.join(&name).is_dir() {
             names.push(name);
         }
     }
@@ -28,7 +29,7 @@ pub fn fmt(context: &Context, args: &Fmt) -> Outcome {
     // Nothing is rewritten unless every file parses.
     let (mut changed, mut problems) = (Vec::new(), Vec::new());
     for name in names {
-        match reformat(&context.root, &name) {
+        match reformat(root, &name) {
             Ok(Some(text)) => changed.push((name, text)),
             Ok(None) => {}
             Err(problem) => problems.push(problem),
@@ -39,9 +40,9 @@ pub fn fmt(context: &Context, args: &Fmt) -> Outcome {
     }
     for (name, text) in &changed {
         if !args.check {
-            write_if_changed(&context.root.join(name), text).map_err(CliError::other)?;
+            write_if_changed(&root.join(name), text).map_err(CliError::other)?;
         }
-        context.ui.say(name);
+        context.ui.say(name.as_str());
     }
     let names: Vec<&String> = changed.iter().map(|(name, _)| name).collect();
     context.ui.result(&json!({"files": names}));

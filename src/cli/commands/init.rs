@@ -7,22 +7,30 @@ use crate::cli::args::{Init, Tags};
 use crate::cli::context::Context;
 use crate::cli::error::Code;
 use crate::cli::ui::Ui;
-use crate::install::{self, Generated, Requirements};
+use crate::frontend::cue::Generated;
+use crate::install::Versions;
+use crate::workspace::{Notice, Operator};
 
 pub async fn init(context: &Context, args: &Init) -> Outcome {
     let ui = &context.ui;
-    let requirements = Requirements::scan(&context.root, &context.load_options(&args.tags))?;
-    if context.lacks_packages(&requirements) {
+    let files = context.files(&args.tags);
+    let scan = files.scan()?;
+    if scan.lacks_packages {
         ui.say(
             "Configuration does not load yet; generating schemas for the declared providers first.",
         );
     }
+    let versions = if args.upgrade {
+        Versions::Newest
+    } else {
+        Versions::Locked
+    };
     let installing = args.mirrors.run(context, async |setup| {
-        install::init(setup, &requirements, args.upgrade).await
+        files.init(setup, &scan.requirements, versions).await
     });
     let initialised = installing.await?;
     for warning in &initialised.warnings {
-        ui.warn(warning);
+        ui.notice(Notice::Install(warning));
     }
     report(ui, &initialised.generated);
     ui.say("\npravo has been initialised. Run \"pravo plan\" to see what it would do.");
@@ -30,8 +38,11 @@ pub async fn init(context: &Context, args: &Init) -> Outcome {
 }
 
 pub async fn generate(context: &Context, tags: &Tags) -> Outcome {
-    let requirements = Requirements::scan(&context.root, &context.load_options(tags))?;
-    let generated = install::generate(&context.setup, requirements).await?;
+    let files = context.files(tags);
+    let requirements = files.scan()?.requirements;
+    let generated = files
+        .generate(context.workspace.setup(), requirements)
+        .await?;
     report(&context.ui, &generated);
     context.ui.end_section();
     context.ui.say("The packages are up to date.");

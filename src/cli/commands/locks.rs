@@ -2,112 +2,71 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::json;
 
-use crate::cli::args::Unlock;
+use super::Outcome;
+use crate::cli::args::{Tags, Unlock};
 use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
 use crate::cli::render::count;
-use crate::state::{Holder, Node, Phase, Reservation, State};
+use crate::cli::ui::Ui;
+use crate::graph::Addr;
+use crate::state::{Holder, LockMode, Phase, Reservation, StoredNode, TxnId};
 use crate::time::{elapsed, show_duration, show_time};
+use crate::workspace::{Force, OpenState, StateUse, Survey, UnlockTarget};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(2);
 
-/// Who holds what, at about one moment.
-struct Survey {
-    held: Vec<(Holder, Vec<Node>)>,
-    reserved: Vec<(Reservation, Vec<String>)>,
+pub async fn locks(context: &Context, open: &OpenState<'_>) -> Result<(), CliError> {
+    print(
+        &context.ui,
+        &open.survey().await?,
+        context.workspace.world().now(),
+    );
+    Ok(())
 }
 
-pub async fn locks(context: &Context, state: &State, watch: bool) -> Result<(), CliError> {
-    let mut survey = Survey::take(context, state).await?;
-    survey.print(context);
-    while watch && context.ui.has_reader() {
+/// Prints the locks again whenever they change, for as long as anybody reads them.
+pub async fn watch(context: &Context, open: &OpenState<'_>) -> Result<(), CliError> {
+    let (ui, world) = (&context.ui, context.workspace.world());
+    let mut shown = open.survey().await?;
+    print(ui, &shown, world.now());
+    while ui.has_reader() {
         tokio::time::sleep(WATCH_INTERVAL).await;
-        match Survey::take(context, state).await {
-            Ok(now) if now.gist() == survey.gist() => {}
-            Ok(now) => {
-                context
-                    .ui
-                    .say(format!("\n--- {}", show_time(context.world.now())));
-                now.print(context);
-                survey = now;
+        match open.survey().await {
+            Ok(survey) if survey.differs_from(&shown) => {
+                ui.say(format!("\n--- {}", show_time(world.now())));
+                print(ui, &survey, world.now());
+                shown = survey;
             }
+            Ok(_) => {}
             // A watch is for an incident, which is when stores fail.
-            Err(error) => context.ui.warn(&error.message),
+            Err(error) => ui.warn(&CliError::from(error).message),
         }
     }
     Ok(())
 }
 
-impl Survey {
-    async fn take(context: &Context, state: &State) -> Result<Self, CliError> {
-        let mut held = Vec::new();
-        for holder in state.holders().await? {
-            let nodes = state.held_by(&holder).await?;
-            held.push((holder, nodes));
-        }
-        // This reads every node, and one that is damaged must not hide the locks.
-        let reservations = state.reservations().await.unwrap_or_else(|error| {
-            context
-                .ui
-                .warn(&format!("reservations are not shown: {error}"));
-            Vec::new()
-        });
-        let mut reserved: Vec<(Reservation, Vec<String>)> = Vec::new();
-        for (addr, reservation) in reservations {
-            match reserved.iter_mut().find(|(other, _)| *other == reservation) {
-                Some((_, addrs)) => addrs.push(addr),
-                None => reserved.push((reservation, vec![addr])),
-            }
-        }
-        Ok(Self { held, reserved })
+fn print(ui: &Ui, survey: &Survey, now: Timestamp) {
+    let (mut entries, mut texts) = (Vec::new(), Vec::new());
+    for (holder, nodes) in &survey.held {
+        entries.push(holder_json(holder, nodes));
+        texts.push(holder_text(holder, nodes, now));
     }
-
-    /// All but the ages, which change by themselves.
-    fn gist(&self) -> impl PartialEq {
-        let held = self.held.iter().map(|(holder, nodes)| {
-            let nodes = nodes
-                .iter()
-                .map(|node| (node.addr.clone(), node.in_flight.clone()));
-            (
-                holder.entry().id.clone(),
-                holder.stale,
-                nodes.collect::<Vec<_>>(),
-            )
-        });
-        (held.collect::<Vec<_>>(), self.reserved.clone())
+    for (reservation, addrs) in &survey.reserved {
+        entries.push(reservation_json(reservation, addrs));
+        texts.push(reservation_text(reservation, addrs));
     }
-
-    fn print(&self, context: &Context) {
-        let ui = &context.ui;
-        let holders = self
-            .held
-            .iter()
-            .map(|(holder, nodes)| holder_json(holder, nodes));
-        let reserved = self
-            .reserved
-            .iter()
-            .map(|(reserved, addrs)| reservation_json(reserved, addrs));
-        ui.result(&holders.chain(reserved).collect::<Vec<_>>());
-        let holders = self
-            .held
-            .iter()
-            .map(|(holder, nodes)| holder_text(context, holder, nodes));
-        let reserved = self
-            .reserved
-            .iter()
-            .map(|(reserved, addrs)| reservation_text(reserved, addrs));
-        let texts: Vec<String> = holders.chain(reserved).collect();
-        if texts.is_empty() {
-            ui.say("No locks or reservations held.");
-        } else {
-            ui.say(texts.join("\n\n"));
-        }
+    ui.result(&entries);
+    if texts.is_empty() {
+        ui.say("No locks or reservations held.");
+    } else {
+        ui.say(texts.join("\n\n"));
     }
 }
 
-fn reservation_text(reservation: &Reservation, addrs: &[String]) -> String {
+fn reservation_text(reservation: &Reservation, addrs: &[Addr]) -> String {
     let (nodes, until) = (count(addrs.len(), "node"), show_time(reservation.until));
     let facts = [
         ("actor", Some(reservation.actor.clone())),
@@ -126,7 +85,7 @@ fn reservation_text(reservation: &Reservation, addrs: &[String]) -> String {
     )
 }
 
-fn reservation_json(reservation: &Reservation, addrs: &[String]) -> serde_json::Value {
+fn reservation_json(reservation: &Reservation, addrs: &[Addr]) -> serde_json::Value {
     json!({
         "kind": "reservation",
         "txn": reservation.txn,
@@ -141,7 +100,11 @@ fn reservation_json(reservation: &Reservation, addrs: &[String]) -> serde_json::
     })
 }
 
-fn entry_text(heading: String, facts: &[(&str, Option<String>)], nodes: &[String]) -> String {
+fn entry_text(
+    heading: String,
+    facts: &[(&str, Option<String>)],
+    nodes: &[impl std::fmt::Display],
+) -> String {
     let mut lines = vec![heading];
     for (name, text) in facts
         .iter()
@@ -158,9 +121,9 @@ fn entry_text(heading: String, facts: &[(&str, Option<String>)], nodes: &[String
     lines.join("\n")
 }
 
-fn holder_text(context: &Context, holder: &Holder, nodes: &[Node]) -> String {
-    let (entry, now) = (holder.entry(), context.world.now());
-    let origin = &entry.origin;
+fn holder_text(holder: &Holder, nodes: &[StoredNode], now: Timestamp) -> String {
+    let entry = holder.entry();
+    let invocation = &entry.invocation;
     let stale = if holder.stale { " [stale]" } else { "" };
     let verb = if entry.phase == Phase::Locking {
         "is locking, and has"
@@ -170,14 +133,14 @@ fn holder_text(context: &Context, holder: &Holder, nodes: &[Node]) -> String {
     let heading = format!("{} {verb} {}{stale}", entry.id, count(nodes.len(), "node"));
     let ago = |duration| format!("{} ago", show_duration(duration));
     let facts = [
-        ("actor", Some(origin.actor.clone())),
-        ("reason", origin.reason.clone()),
-        ("command", Some(origin.command.clone())),
+        ("actor", Some(invocation.actor.clone())),
+        ("reason", invocation.reason.clone()),
+        ("command", Some(invocation.command.clone())),
         (
             "host",
-            Some(format!("{} (pid {})", origin.host, origin.pid)),
+            Some(format!("{} (pid {})", invocation.host, invocation.pid)),
         ),
-        ("job", origin.job.clone()),
+        ("job", invocation.job.clone()),
         (
             "since",
             Some(format!(
@@ -189,7 +152,7 @@ fn holder_text(context: &Context, holder: &Holder, nodes: &[Node]) -> String {
         ("renewed", holder.silent_for.map(ago)),
         ("to clear", Some(clearing_command(holder))),
     ];
-    let line = |node: &Node| {
+    let line = |node: &StoredNode| {
         let call = node.in_flight.as_ref().map(|intent| {
             let age = show_duration(elapsed(intent.since, now));
             format!("  ({} in flight for {age})", intent.action)
@@ -199,7 +162,7 @@ fn holder_text(context: &Context, holder: &Holder, nodes: &[Node]) -> String {
     entry_text(heading, &facts, &nodes.iter().map(line).collect::<Vec<_>>())
 }
 
-fn holder_json(holder: &Holder, nodes: &[Node]) -> serde_json::Value {
+fn holder_json(holder: &Holder, nodes: &[StoredNode]) -> serde_json::Value {
     let entry = holder.entry();
     let nodes = nodes.iter().map(|node| {
         json!({"addr": node.addr, "in_flight": node.in_flight.as_ref().map(|intent| intent.action)})
@@ -208,12 +171,12 @@ fn holder_json(holder: &Holder, nodes: &[Node]) -> serde_json::Value {
         "kind": "lock",
         "txn": entry.id,
         "stale": holder.stale,
-        "actor": entry.origin.actor,
-        "reason": entry.origin.reason,
-        "command": entry.origin.command,
-        "host": entry.origin.host,
-        "pid": entry.origin.pid,
-        "job": entry.origin.job,
+        "actor": entry.invocation.actor,
+        "reason": entry.invocation.reason,
+        "command": entry.invocation.command,
+        "host": entry.invocation.host,
+        "pid": entry.invocation.pid,
+        "job": entry.invocation.job,
         "since": show_time(entry.started),
         "renewed_seconds_ago": holder.silent_for.map(|silence| silence.as_secs()),
         "clear": clearing_command(holder),
@@ -226,68 +189,36 @@ fn clearing_command(holder: &Holder) -> String {
     format!("pravo state unlock --txn {}{force}", holder.entry().id)
 }
 
-pub async fn unlock(context: &Context, state: &State, args: &Unlock) -> Result<(), CliError> {
-    let ui = &context.ui;
-    let (holders, reserved) = if let Some(addr) = &args.addr {
-        (
-            Vec::from_iter(state.holder_of(addr).await?),
-            vec![addr.clone()],
-        )
-    } else if let Some(txn) = &args.txn {
-        (
-            Vec::from_iter(state.holder(txn).await?),
-            state.reserved_by(txn).await?,
-        )
-    } else {
-        let holders = state.holders().await?.into_iter();
-        (holders.filter(|holder| holder.stale).collect(), Vec::new())
+pub async fn unlock(ui: &Ui, open: &OpenState<'_>, args: &Unlock) -> Result<(), CliError> {
+    let target = match (&args.addr, &args.txn) {
+        (Some(addr), _) => UnlockTarget::Node(addr.clone()),
+        (_, Some(txn)) => UnlockTarget::Txn(txn.clone()),
+        _ => UnlockTarget::Stale,
     };
-    if let Some(live) = holders.iter().find(|holder| !holder.stale && !args.force) {
-        let message = format!(
-            "{} is still renewing its lease. Add --force to take all of its locks; it then stops \
-             with \"lock lost\", and the results of its calls in flight have to be recovered.",
-            live.entry().describe()
-        );
-        return Err(CliError::new(Code::Locked, message));
+    let force = if args.force {
+        Force::EvenIfAlive
+    } else {
+        Force::OnlyIfStale
+    };
+    let unlocked = open.unlock(&target, force).await?;
+    if args.stale && unlocked.holders == 0 {
+        ui.say("No stale locks.");
     }
-
-    let by = format!("{} ({})", context.origin.command, context.origin.actor);
-    let mut unlocked = Vec::new();
-    for holder in &holders {
-        let nodes = state.held_by(holder).await?;
-        let fenced = state.take_over(holder, &by).await?;
-        for node in nodes {
-            ui.say(format!("Unlocked {}", node.addr));
-            unlocked.push(node.addr);
-        }
-        for node in &fenced {
-            for intent in node
-                .unsettled
-                .iter()
-                .filter(|intent| intent.txn == holder.entry().id)
-            {
-                ui.warn(&intent.action.unknown_result(&node.addr));
-            }
-        }
-    }
-    for addr in state
-        .cancel_reservations(&reserved, args.txn.as_deref())
-        .await?
-    {
-        if !unlocked.contains(&addr) {
-            ui.say(format!("Unlocked {addr}"));
-            unlocked.push(addr);
-        }
-    }
-    if holders.is_empty() && unlocked.is_empty() {
-        match (&args.addr, &args.txn) {
-            (Some(addr), _) => return Err(CliError::other(format!("{addr} is not locked"))),
-            (_, Some(txn)) => {
-                return Err(CliError::other(format!("transaction {txn} holds no locks")));
-            }
-            _ => ui.say("No stale locks."),
-        }
-    }
-    ui.result(&json!({"unlocked": unlocked}));
+    ui.result(&json!({"unlocked": unlocked.nodes}));
     Ok(())
+}
+
+pub async fn force_unlock(context: &Context, txn: TxnId, tags: &Tags) -> Outcome {
+    let inputs = context.inputs(tags);
+    let open = context
+        .workspace
+        .open_state(&inputs, StateUse::Locks, LockMode::Enforced);
+    let args = Unlock {
+        addr: None,
+        txn: Some(txn),
+        stale: false,
+        force: true,
+    };
+    unlock(&context.ui, &open.await?, &args).await?;
+    Ok(Code::Success)
 }

@@ -24,11 +24,11 @@ mod state;
 mod summary;
 mod why;
 
-use super::args::{Command, Locking, Reveal, Unlock};
+use super::args::{Command, Locking, Reveal};
 use super::context::Context;
 use super::error::{CliError, Code};
 use crate::plan::masking::Secrets;
-use crate::state::{Access, State};
+use crate::state::LockMode;
 
 type Outcome = Result<Code, CliError>;
 
@@ -48,21 +48,7 @@ pub async fn dispatch(context: &Context, command: Command) -> Outcome {
         Command::Destroy(args) => apply::destroy(context, &args).await,
         Command::Show(args) => show::show(context, &args).await,
         Command::Output(args) => output::output(context, &args).await,
-        Command::ForceUnlock { txn, tags, .. } => {
-            let args = Unlock {
-                addr: None,
-                txn: Some(txn),
-                stale: false,
-                force: true,
-            };
-            locks::unlock(
-                context,
-                &context.state(&tags, Access::LocksOnly).await?,
-                &args,
-            )
-            .await?;
-            Ok(Code::Success)
-        }
+        Command::ForceUnlock { txn, tags, .. } => locks::force_unlock(context, txn, &tags).await,
         Command::Version => about::version(context),
         Command::Completions { shell } => about::completions(context, shell),
         Command::Import(args) => import::import(context, &args).await,
@@ -71,15 +57,11 @@ pub async fn dispatch(context: &Context, command: Command) -> Outcome {
 }
 
 impl Locking {
-    fn apply_to(&self, context: &Context, state: State) -> State {
-        if self.lock != Some(false) {
-            return state;
+    fn mode(&self) -> LockMode {
+        match self.lock {
+            Some(false) => LockMode::Ignored,
+            Some(true) | None => LockMode::Enforced,
         }
-        context.ui.warn(
-            "--lock=false: no lock is respected and no write is conditional, \
-             so a command that runs beside this one can lose its results",
-        );
-        state.without_locks()
     }
 }
 

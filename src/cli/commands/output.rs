@@ -8,17 +8,20 @@ use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
 use crate::cli::render::{field_text, value_text};
 use crate::runtime::from_json;
-use crate::state::Access;
+use crate::state::LockMode;
+use crate::workspace::StateUse;
 
 pub async fn output(context: &Context, args: &Output) -> Outcome {
     let ui = &context.ui;
-    let outputs = context
-        .state(&args.tags, Access::AsConfigured)
-        .await?
-        .outputs()
+    let inputs = context.inputs(&args.tags);
+    let open = context
+        .workspace
+        .open_state(&inputs, StateUse::Records, LockMode::Enforced)
         .await?;
+    let outputs = open.state.outputs().await?;
     if let Some(name) = &args.name {
-        let output = outputs.get(name).ok_or_else(|| {
+        let output = name.parse().ok().and_then(|addr| outputs.get(&addr));
+        let output = output.ok_or_else(|| {
             CliError::other(format!(
                 "output {name:?} is not recorded in state (run \"pravo apply\")"
             ))
@@ -30,7 +33,7 @@ pub async fn output(context: &Context, args: &Output) -> Outcome {
     } else if ui.json {
         let values = outputs
             .iter()
-            .map(|(name, output)| (name.clone(), output.value().clone()));
+            .map(|(name, output)| (name.to_string(), output.value().clone()));
         ui.print_json(&values.collect::<Map<_, _>>());
     } else {
         for (name, output) in outputs.iter() {

@@ -8,18 +8,28 @@ use crate::cli::args::{Providers, ProvidersCommand};
 use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
 use crate::cli::ui::Ui;
-use crate::install::{self, Extended, Listed, Requirements, SetupError, Status, Toolchain};
-use crate::spec::generated::provider_package;
+use crate::frontend::cue::{CueRoot, provider_package};
+use crate::install::{Extended, Listed, LockWarning, Platforms, Requirements, Status};
 
 pub async fn providers(context: &Context, args: &Providers) -> Outcome {
     let ui = &context.ui;
-    let requirements = Requirements::scan(&context.root, &context.load_options(&args.tags))?;
+    let files = context.files(&args.tags);
+    let requirements = files.scan()?.requirements;
     match &args.command {
-        None => list(ui, &install::inventory(&context.setup, &requirements)?),
-        Some(ProvidersCommand::Schema { name }) => schema(context, requirements, name).await?,
+        None => list(
+            ui,
+            &files.inventory(context.workspace.setup(), &requirements)?,
+        ),
+        Some(ProvidersCommand::Schema { name }) => {
+            schema(context, &files, requirements, name).await?
+        }
         Some(ProvidersCommand::Lock { platforms, mirrors }) => {
+            let platforms = match &platforms[..] {
+                [] => Platforms::Supported,
+                named => Platforms::Named(named),
+            };
             let locking = mirrors.run(context, async |setup| {
-                install::lock_platforms(setup, &requirements, platforms).await
+                files.lock_platforms(setup, &requirements, platforms).await
             });
             report_locked(ui, &locking.await?);
         }
@@ -55,12 +65,16 @@ fn list(ui: &Ui, providers: &[Listed]) {
     }
 }
 
-async fn schema(context: &Context, requirements: Requirements, name: &str) -> Result<(), CliError> {
+async fn schema(
+    context: &Context,
+    files: &CueRoot,
+    requirements: Requirements,
+    name: &str,
+) -> Result<(), CliError> {
     let source = named(&requirements, name)?;
-    let toolchain = Toolchain::new(context.setup.clone(), requirements)?;
-    let version = toolchain.version(&source)?;
-    let schema = toolchain.schema(&source).await?.load_all();
-    let schema = schema.map_err(SetupError::from)?;
+    let toolchain = files.toolchain(context.workspace.setup(), requirements)?;
+    let installed = toolchain.describe(&source).await?;
+    let (version, schema) = (installed.version, installed.schema);
     let definition = provider_package(&source, &version, &schema);
     if context.ui.json {
         context.ui.print_json(&json!({
@@ -99,7 +113,9 @@ fn named(requirements: &Requirements, name: &str) -> Result<Source, CliError> {
 fn report_locked(ui: &Ui, providers: &[Extended]) {
     let mut entries = Vec::new();
     for provider in providers {
-        provider.warnings.iter().for_each(|text| ui.warn(text));
+        for warning in &provider.warnings {
+            ui.warn(&lock_warning_text(&provider.source, warning));
+        }
         let (source, version) = (&provider.source, &provider.locked.version);
         let platforms = Vec::from_iter(provider.platforms.iter().map(Platform::to_string));
         let added = match provider.added {
@@ -121,5 +137,18 @@ fn report_locked(ui: &Ui, providers: &[Extended]) {
         ui.print_json(&entries);
     } else if providers.is_empty() {
         ui.say("This root has no provider to lock.");
+    }
+}
+
+fn lock_warning_text(source: &Source, warning: &LockWarning) -> String {
+    match warning {
+        LockWarning::UnusedProviderFailed(error) | LockWarning::MissingPlatform(error) => {
+            error.to_string()
+        }
+        LockWarning::NoHashInCommon => format!(
+            "provider {}: no hash that was found is in the lock file yet, so nothing shows that \
+             these packages belong with the locked ones",
+            source.short()
+        ),
     }
 }

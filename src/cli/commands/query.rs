@@ -10,10 +10,11 @@ use super::record::{facts, not_recorded};
 use crate::cli::args::Query;
 use crate::cli::error::CliError;
 use crate::cli::ui::Ui;
+use crate::graph::Addr;
 use crate::order::reachable;
 use crate::plan::masking::{Secrets, to_json};
 use crate::runtime::{from_json, value_of};
-use crate::state::{Node, Outputs, Record, State, View};
+use crate::state::{Outputs, Record, State, StoredNode, View};
 
 /// What a query sees of each resource.
 const FIELDS: [&str; 16] = [
@@ -35,12 +36,12 @@ const FIELDS: [&str; 16] = [
     "attributes",
 ];
 
-pub fn dependents(ui: &Ui, view: &View, addr: &str) -> Result<(), CliError> {
-    let mut readers = HashMap::<&str, Vec<&str>>::new();
+pub fn dependents(ui: &Ui, view: &View, addr: &Addr) -> Result<(), CliError> {
+    let mut readers = HashMap::<&Addr, Vec<&Addr>>::new();
     for (reader, base) in edges(view) {
         readers.entry(base).or_default().push(reader);
     }
-    // Records may still stand on one that was removed.
+    // Records may still depend on one that was removed.
     if !view.is_occupied(addr) && !readers.contains_key(addr) {
         return Err(not_recorded(view, addr));
     }
@@ -51,7 +52,7 @@ pub fn dependents(ui: &Ui, view: &View, addr: &str) -> Result<(), CliError> {
     if ui.json {
         ui.print_json(&found);
     }
-    found.iter().for_each(|reader| ui.say(reader));
+    found.iter().for_each(|reader| ui.say(reader.as_str()));
     Ok(())
 }
 
@@ -75,10 +76,10 @@ pub async fn query(ui: &Ui, state: &State, args: &Query) -> Result<(), CliError>
     Ok(())
 }
 
-/// Each reader with what it stands on.
-fn edges(view: &View) -> BTreeSet<(&str, &str)> {
+/// Each record, with one that it depends on.
+fn edges(view: &View) -> BTreeSet<(&Addr, &Addr)> {
     let nodes = view.nodes();
-    let edges = nodes.flat_map(|node| view.edges(node).map(|base| (node.addr.as_str(), base)));
+    let edges = nodes.flat_map(|node| view.edges(node).map(|base| (&node.addr, base)));
     edges.collect()
 }
 
@@ -86,13 +87,16 @@ fn edges(view: &View) -> BTreeSet<(&str, &str)> {
 fn source(view: &View, outputs: &Outputs, secrets: Secrets) -> String {
     let resources = view.nodes().filter_map(|node| {
         let record = node.record.as_ref()?;
-        Some((node.addr.clone(), resource(node, record, secrets)))
+        Some((node.addr.to_string(), resource(node, record, secrets)))
     });
     let edges = edges(view).into_iter();
     let edges = edges.map(|(from, to)| json!({"from": from, "to": to}));
     let outputs = outputs.iter().map(|(name, output)| {
         let masked = secrets.whole(output.sensitive);
-        (name.clone(), to_json(&from_json(output.value()), &masked))
+        (
+            name.to_string(),
+            to_json(&from_json(output.value()), &masked),
+        )
     });
     let [resources, edges, outputs] = [
         Json::Object(resources.collect::<Map<_, _>>()),
@@ -105,7 +109,7 @@ fn source(view: &View, outputs: &Outputs, secrets: Secrets) -> String {
 }
 
 /// Every field is always there, so that a condition on one never fails.
-fn resource(node: &Node, record: &Record, secrets: Secrets) -> Json {
+fn resource(node: &StoredNode, record: &Record, secrets: Secrets) -> Json {
     let mut fields = facts(node, record);
     fields.insert("drifted".to_owned(), record.drifted_at.is_some().into());
     let attributes = to_json(&value_of(&record.object), &secrets.paths(&record.sensitive));

@@ -5,14 +5,14 @@ use serde_json::{Map, Value as Json, json};
 use crate::cli::error::CliError;
 use crate::cli::render::field_text;
 use crate::cli::ui::Ui;
-use crate::plan::document::last_element;
+use crate::graph::Addr;
 use crate::plan::masking::{Secrets, to_json};
 use crate::runtime::value_of;
-use crate::state::{Node, Record, View};
+use crate::state::{Record, StoredNode, TxnId, View};
 use crate::suggestion::did_you_mean;
 use crate::time::show_time;
 
-pub fn show(ui: &Ui, view: &View, addr: &str, secrets: Secrets) -> Result<(), CliError> {
+pub fn show(ui: &Ui, view: &View, addr: &Addr, secrets: Secrets) -> Result<(), CliError> {
     let (Some(node), Some(record)) = (view.node(addr), view.record(addr)) else {
         return Err(not_recorded(view, addr));
     };
@@ -44,24 +44,24 @@ pub fn show(ui: &Ui, view: &View, addr: &str, secrets: Secrets) -> Result<(), Cl
 }
 
 /// Everything about a record but its attributes.
-pub fn facts(node: &Node, record: &Record) -> Map<String, Json> {
+pub fn facts(node: &StoredNode, record: &Record) -> Map<String, Json> {
     let addr = &node.addr;
     let unsettled = node
         .unsettled
         .iter()
-        .map(|intent| intent.action.unknown_result(addr));
+        .map(|intent| intent.in_doubt(addr).to_string());
     let facts = json!({
         "addr": addr,
         "mode": record.mode,
         "type": record.type_name,
-        "name": last_element(addr),
+        "name": addr.name(),
         "provider": record.provider,
         "provider_key": record.provider_key,
-        "provider_version": record.provider_version,
+        "provider_version": record.provider_version.as_deref().unwrap_or_default(),
         "schema_version": record.object.schema_version,
         "revision": node.revision,
         "dependencies": record.dependencies,
-        "config_hash": record.config_hash,
+        "config_hash": record.config_hash.as_deref().unwrap_or_default(),
         "tainted": record.tainted,
         "gone": record.gone,
         "deposed": node.deposed.iter().map(|old| &old.key).collect::<Vec<_>>(),
@@ -70,17 +70,17 @@ pub fn facts(node: &Node, record: &Record) -> Map<String, Json> {
         "refreshed_at": record.refreshed_at.map(show_time),
         "applied_at": show_time(record.applied_at),
         "updated_at": show_time(record.updated_at),
-        "txn": record.txn,
+        "txn": record.txn.as_ref().map(TxnId::as_str).unwrap_or_default(),
     });
     facts.as_object().cloned().unwrap_or_default()
 }
 
-pub fn not_recorded(view: &View, addr: &str) -> CliError {
+pub fn not_recorded(view: &View, addr: &Addr) -> CliError {
     let mut message = format!("{addr} is not in the state");
     if let Some(intent) = view.node(addr).and_then(|node| node.unsettled.first()) {
-        message += &format!("\n{}", intent.action.unknown_result(addr));
+        message += &format!("\n{}", intent.in_doubt(addr));
     } else {
-        message += &did_you_mean(addr, view.records().map(|(addr, _)| addr));
+        message += &did_you_mean(addr.as_str(), view.records().map(|(addr, _)| addr)).to_string();
     }
     CliError::other(message)
 }

@@ -3,65 +3,54 @@
 use serde_json::json;
 
 use super::Outcome;
-use crate::cli::context::Context;
+use crate::cli::args::Recover;
 use crate::cli::error::{CliError, Code};
 use crate::cli::render::{count, field_text};
+use crate::cli::ui::{Reply, Ui};
 use crate::runtime::{parse_paths, value_of};
-use crate::state::{State, Unrecorded};
+use crate::state::Unrecorded;
+use crate::workspace::{OpenState, Verdict};
 
-pub async fn recover(context: &Context, state: &State, approved: bool) -> Outcome {
-    let ui = &context.ui;
-    let view = state.view().await?;
-    let (mut fitting, mut left) = (Vec::new(), Vec::new());
-    for result in state.unrecorded().await? {
-        let node = view.node(&result.addr);
-        if node.is_some_and(|node| result.is_in(node)) {
-            state.discard(&result).await?;
-            continue;
-        }
+pub async fn recover(ui: &Ui, open: &OpenState<'_>, args: &Recover) -> Outcome {
+    let recovery = open.find_saved_results().await?;
+    for (result, verdict) in &recovery.results {
         ui.end_section();
-        ui.say(describe(&result));
-        match node.filter(|node| result.fits(node)) {
-            Some(_) => fitting.push(result),
-            None => {
-                ui.say(if view.is_held(&result.addr) {
-                    "It is not adopted, because the node is locked; see \"pravo state locks\"."
-                        .into()
-                } else {
-                    format!(
-                        "It is not adopted, because the node has been written since. Import or \
-                         delete the object by hand, and then remove {} from the state and from \
-                         .pravo/.",
-                        result.key()
-                    )
-                });
-                left.push(result.addr);
+        ui.say(describe(result));
+        match verdict {
+            Verdict::Recoverable => {}
+            Verdict::Locked => {
+                ui.say("It is not adopted, because the node is locked; see \"pravo state locks\".")
             }
+            Verdict::Superseded => ui.say(format!(
+                "It is not adopted, because the node has been written since. Import or delete \
+                 the object by hand, and then remove {} from the state and from .pravo/.",
+                result.key()
+            )),
         }
     }
-    if fitting.is_empty() && left.is_empty() {
+    if recovery.results.is_empty() {
         ui.say("No unrecorded results.");
     }
-    if !fitting.is_empty() && !approved {
+    let recoverable = Vec::from_iter(recovery.recoverable().map(|result| &result.addr));
+    if !recoverable.is_empty() && !args.auto_approve {
         if ui.json {
             return Err(CliError::other(
                 "--json cannot ask for approval; add --auto-approve",
             ));
         }
-        let question = format!("Do you want to record {}?", count(fitting.len(), "result"));
-        if ui.confirm(&question).await != Some(true) {
+        let results = count(recoverable.len(), "result");
+        if ui
+            .confirm(&format!("Do you want to record {results}?"))
+            .await
+            != Reply::Yes
+        {
             return Ok(ui.cancelled("recovery"));
         }
     }
     ui.end_section();
-    for result in &fitting {
-        state.adopt(result, &view, &context.origin).await?;
-        ui.say(format!("Recovered {}", result.addr));
-    }
-    if ui.json {
-        let recovered: Vec<&String> = fitting.iter().map(|result| &result.addr).collect();
-        ui.print_json(&json!({"recovered": recovered, "not_adopted": left}));
-    }
+    recovery.record().await?;
+    let left = Vec::from_iter(recovery.left());
+    ui.result(&json!({"recovered": recoverable, "not_adopted": left}));
     Ok(Code::Success)
 }
 

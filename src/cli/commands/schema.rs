@@ -7,18 +7,23 @@ use super::Outcome;
 use crate::cli::args::Schema;
 use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
-use crate::install::{Requirements, SetupError, Toolchain};
-use crate::spec::generated::describe_type;
+use crate::frontend::cue::{Attributes, describe_type};
+use crate::install::{SetupError, Toolchain};
 use crate::suggestion::did_you_mean;
 
 const FAMILIES: [Family; 3] = [Family::Resource, Family::DataSource, Family::Ephemeral];
 
 pub async fn schema(context: &Context, args: &Schema) -> Outcome {
-    let requirements = Requirements::scan(&context.root, &context.load_options(&args.tags))?;
-    let toolchain = Toolchain::new(context.setup.clone(), requirements)?;
+    let files = context.files(&args.tags);
+    let toolchain = files.toolchain(context.workspace.setup(), files.scan()?.requirements)?;
+    let attributes = if args.required {
+        Attributes::Required
+    } else {
+        Attributes::All
+    };
     let mut described = Vec::new();
     for name in &args.types {
-        let Some((source, text)) = describe(&toolchain, name, args.required).await? else {
+        let Some((source, text)) = describe(&toolchain, name, attributes).await? else {
             return Err(no_such_type(&toolchain, name).await);
         };
         described.push((name, source, text));
@@ -60,7 +65,7 @@ async fn no_such_type(toolchain: &Toolchain, name: &str) -> CliError {
 async fn describe(
     toolchain: &Toolchain,
     name: &str,
-    required_only: bool,
+    attributes: Attributes,
 ) -> Result<Option<(Source, String)>, SetupError> {
     let (provider, type_name) = name.rsplit_once('/').unzip();
     let type_name = type_name.unwrap_or(name);
@@ -74,7 +79,7 @@ async fn describe(
             if let Some(schema) = schemas.schema(family, type_name)? {
                 return Ok(Some((
                     source.clone(),
-                    describe_type(source, family, &schema, required_only),
+                    describe_type(source, family, &schema, attributes),
                 )));
             }
         }

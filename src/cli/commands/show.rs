@@ -5,39 +5,44 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::Outcome;
-use super::plan::load_options_of;
-use crate::apply::{Portion, Prepared, root_objections};
 use crate::cli::args::Show;
 use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
-use crate::cli::render::{count, plan_markdown, plan_text};
+use crate::cli::render::{
+    Line, Opening, Text, Words, count, plan_markdown, plan_text, staleness_text,
+};
+use crate::frontend::cue::notation::quote;
+use crate::graph::Addr;
+use crate::plan::Split;
 use crate::plan::document::Document;
-use crate::plan::{Marks, Plan, Split};
 use crate::time::show_time;
 
 pub async fn show(context: &Context, args: &Show) -> Outcome {
     let (ui, secrets) = (&context.ui, args.reveal.secrets());
-    let (_, saved) = context.saved_plan(&args.file).await?;
+    let (_, saved) = context.workspace.saved_plan(&args.file).await?;
     let (plan, mut applied) = (saved.plan, saved.marks);
     if let Some(count) = args.parts {
         show_split(context, &Split::new(&plan, count));
         return Ok(Code::Success);
     }
     // A reviewer may have the file without the root, its providers or credentials for its state.
-    let reasons = check(context, &plan, &mut applied)
+    let reasons = context
+        .workspace
+        .staleness(&plan, &mut applied)
         .await
         .unwrap_or_else(|error| {
             ui.warn(&format!(
                 "cannot tell whether this plan can still be applied: {}",
-                error.message
+                CliError::from(error).message
             ));
             Vec::new()
         });
+    let reasons: Vec<String> = reasons.iter().map(staleness_text).collect();
     if ui.json {
         ui.print_json(&json!({
             "planfile": args.file,
             "stale": (!reasons.is_empty()).then(|| json!({"reasons": reasons})),
-            "plan": Document::new(&plan, &applied, secrets),
+            "plan": Document::new(&plan, &applied, secrets, &Words),
         }));
         return Ok(Code::Success);
     }
@@ -47,19 +52,28 @@ pub async fn show(context: &Context, args: &Show) -> Outcome {
         .as_ref()
         .map(|actor| format!(" (actor {actor})"))
         .unwrap_or_default();
-    let (created, command) = (show_time(plan.created), pravo_cue::quote(&made.command));
-    let mut heading = vec![format!("Saved plan created {created} by {command}{actor}")];
-    heading.extend(made.reason.iter().map(|reason| format!("Reason: {reason}")));
+    let (created, command) = (show_time(plan.created), quote(&made.command));
+    let mut heading = vec![Line::Plain(format!(
+        "Saved plan created {created} by {command}{actor}"
+    ))];
     heading.extend(
-        reasons
+        made.reason
             .iter()
-            .map(|reason| format!("Warning: this plan can no longer be applied: {reason}")),
+            .map(|reason| Line::Plain(format!("Reason: {reason}"))),
     );
+    heading.extend(reasons.iter().map(|reason| {
+        Line::Opened(
+            Opening::Warning,
+            format!("this plan can no longer be applied: {reason}"),
+        )
+    }));
     if args.markdown {
         ui.say(plan_markdown(&plan, &applied, secrets, &heading));
     } else {
-        let (heading, text) = (heading.join("\n"), plan_text(&plan, &applied, secrets));
-        ui.say_diff(format!("{heading}\n\n{text}\n\nPlan hash: {}", plan.hash()));
+        let mut text = Text::from_iter(heading);
+        text.add_section(plan_text(&plan, &applied, secrets));
+        text.add_section(format!("Plan hash: {}", plan.hash()));
+        ui.say(text);
     }
     Ok(Code::Success)
 }
@@ -71,7 +85,7 @@ fn show_split(context: &Context, split: &Split<'_>) {
         json!({"part": format!("{number}/{total}"), "index": number, "count": total, "changes": own.len()})
     });
     ui.result(&json!({"include": entries.collect::<Vec<_>>()}));
-    let list = |heading: &str, addrs: &BTreeSet<&str>| {
+    let list = |heading: &str, addrs: &BTreeSet<&Addr>| {
         ui.end_section();
         ui.say(format!("{heading}: {}", count(addrs.len(), "change")));
         addrs.iter().for_each(|addr| ui.say(format!("  {addr}")));
@@ -88,23 +102,4 @@ fn show_split(context: &Context, split: &Split<'_>) {
     if !split.last.is_empty() {
         list("Shared, applied by the last runner to finish", &split.last);
     }
-}
-
-/// Why the plan is stale. Brings `applied` up to date from the state.
-async fn check(
-    context: &Context,
-    plan: &Plan,
-    applied: &mut Marks,
-) -> Result<Vec<String>, CliError> {
-    let (runtime, state) = context.open(&load_options_of(context, plan), None).await?;
-    let reasons = root_objections(&runtime, plan)?;
-    if !reasons.is_empty() {
-        return Ok(reasons);
-    }
-    let prepared = Prepared::new(&runtime, &state, plan, applied).await?;
-    applied.clone_from(prepared.applied());
-    let selection = prepared
-        .select(&Portion::All)
-        .map_err(|error| CliError::from_apply(error, true))?;
-    Ok(prepared.objections(&selection))
 }

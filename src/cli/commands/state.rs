@@ -5,78 +5,66 @@ use serde_json::json;
 use super::{Outcome, copy, edit, locks, query, record, recover, rekey};
 use crate::cli::args::{self, StateCommand};
 use crate::cli::context::Context;
-use crate::cli::error::{CliError, Code};
+use crate::cli::error::Code;
 use crate::cli::ui::Ui;
-use crate::spec::Settings;
-use crate::state::{Access, LogEntry, State, View};
+use crate::graph::Addr;
+use crate::state::{LogEntry, View};
 use crate::time::show_time;
+use crate::workspace::StateUse;
 
 pub async fn state(context: &Context, args: &args::State) -> Outcome {
     // It may start in a directory that is no root yet, and so opens the state itself.
     if let StateCommand::ImportTfstate(import) = &args.command {
         return super::import_tfstate::import_tfstate(context, import, args).await;
     }
-    let settings = context.settings(&args.tags)?;
-    let state = open(context, &settings, &args.command).await?;
-    let keys = settings.encryption;
-    let (ui, state) = (&*context.ui, args.locking.apply_to(context, state));
+    let (inputs, purpose) = (context.inputs(&args.tags), purpose(&args.command));
+    let open = context
+        .workspace
+        .open_state(&inputs, purpose, args.locking.mode())
+        .await?;
+    let (ui, state) = (&*context.ui, &open.state);
     match &args.command {
         StateCommand::List => list(ui, &state.view().await?),
         StateCommand::Show { addr, reveal } => {
             record::show(ui, &state.view().await?, addr, reveal.secrets())?
         }
         StateCommand::Log { limit } => log(ui, &state.log(*limit).await?),
-        StateCommand::Graph { dot } => graph(ui, &state.view().await?, *dot),
-        StateCommand::Dependents { addr } => query::dependents(ui, &state.view().await?, addr)?,
-        StateCommand::Query(args) => query::query(ui, &state, args).await?,
-        StateCommand::Locks { watch } => locks::locks(context, &state, *watch).await?,
-        StateCommand::Rm { addrs } => edit::remove(context, &state, addrs).await?,
-        StateCommand::Mv { from, to } => edit::rename(context, &state, from, to).await?,
-        StateCommand::Pull(args) => copy::pull(context, &state, keys, args).await?,
-        StateCommand::Push { copy, old } => copy::push(context, &state, keys, copy, old).await?,
-        StateCommand::Rekey(args) => rekey::rekey(context, &state, keys, args).await?,
-        StateCommand::Probe => edit::probe(context, &state).await?,
-        StateCommand::Unlock(args) => locks::unlock(context, &state, args).await?,
-        StateCommand::ImportTfstate(_) => {}
-        StateCommand::Recover { auto_approve } => {
-            return recover::recover(context, &state, *auto_approve).await;
+        StateCommand::Graph { dot: true } if !ui.json => {
+            graph_for_graphviz(ui, &state.view().await?)
         }
+        StateCommand::Graph { .. } => graph(ui, &state.view().await?),
+        StateCommand::Dependents { addr } => query::dependents(ui, &state.view().await?, addr)?,
+        StateCommand::Query(args) => query::query(ui, state, args).await?,
+        StateCommand::Locks { watch: false } => locks::locks(context, &open).await?,
+        StateCommand::Locks { watch: true } => locks::watch(context, &open).await?,
+        StateCommand::Rm { addrs } => edit::remove(ui, &open, addrs).await?,
+        StateCommand::Mv { from, to } => edit::rename(ui, &open, from, to).await?,
+        StateCommand::Pull(args) => copy::pull(ui, &open, args).await?,
+        StateCommand::Push { copy, old } => copy::push(ui, &open, copy, old).await?,
+        StateCommand::Rekey(args) => rekey::rekey(ui, &open, args).await?,
+        StateCommand::Probe => edit::probe(ui, &open).await?,
+        StateCommand::Unlock(args) => locks::unlock(ui, &open, args).await?,
+        StateCommand::ImportTfstate(_) => {}
+        StateCommand::Recover(args) => return recover::recover(ui, &open, args).await,
     }
     Ok(Code::Success)
 }
 
-async fn open(
-    context: &Context,
-    settings: &Settings,
-    command: &StateCommand,
-) -> Result<State, CliError> {
-    let keys = &settings.encryption;
-    let state = context
-        .stores
-        .open(&settings.state, keys, Access::AsConfigured)
-        .await?;
-    let state = match command {
-        // These have a use for a state that is unfinished, or in a store that is unfit.
+fn purpose(command: &StateCommand) -> StateUse {
+    match command {
         StateCommand::Push { .. } | StateCommand::Probe | StateCommand::Rekey(_) => {
-            return Ok(state);
+            StateUse::Repair
         }
-        // A key that is at hand opens the snapshot, which saves a request for each node.
-        StateCommand::Locks { watch: false }
-            if keys.key_command.is_empty() && state.meta().await.is_ok() =>
-        {
-            return Ok(state);
-        }
+        StateCommand::Locks { watch: false } => StateUse::LockSurvey,
         StateCommand::Locks { .. } | StateCommand::Unlock(_) | StateCommand::Log { .. } => {
-            state.with_keys(state.keyring().clone(), Access::LocksOnly)
+            StateUse::Locks
         }
-        _ => state,
-    };
-    state.meta().await?;
-    Ok(state)
+        _ => StateUse::Records,
+    }
 }
 
 fn list(ui: &Ui, view: &View) {
-    let addrs: Vec<&str> = view.records().map(|(addr, _)| addr).collect();
+    let addrs: Vec<&str> = view.records().map(|(addr, _)| addr.as_str()).collect();
     if ui.json {
         ui.print_json(&addrs);
     } else if !addrs.is_empty() {
@@ -93,11 +81,11 @@ fn log(ui: &Ui, entries: &[LogEntry]) {
                 "status": entry.status(),
                 "started": show_time(entry.started),
                 "ended": entry.ended.map(show_time),
-                "command": entry.origin.command,
-                "actor": entry.origin.actor,
-                "reason": entry.origin.reason,
+                "command": entry.invocation.command,
+                "actor": entry.invocation.actor,
+                "reason": entry.invocation.reason,
                 "unlocked": entry.unlocked,
-                "summary": entry.summary,
+                "summary": entry.summary.as_deref().unwrap_or_default(),
                 "changes": entry.changes,
             })
         });
@@ -115,14 +103,11 @@ fn log(ui: &Ui, entries: &[LogEntry]) {
             show_time(entry.started)
         ));
         let facts = [
-            ("command", Some(&entry.origin.command)),
-            ("actor", Some(&entry.origin.actor)),
-            ("reason", entry.origin.reason.as_ref()),
+            ("command", Some(&entry.invocation.command)),
+            ("actor", Some(&entry.invocation.actor)),
+            ("reason", entry.invocation.reason.as_ref()),
             ("revoked by", entry.revoked_by.as_ref()),
-            (
-                "summary",
-                Some(&entry.summary).filter(|summary| !summary.is_empty()),
-            ),
+            ("summary", entry.summary.as_ref()),
         ];
         for (name, text) in facts
             .into_iter()
@@ -142,21 +127,30 @@ fn log(ui: &Ui, entries: &[LogEntry]) {
     }
 }
 
-fn graph(ui: &Ui, view: &View, dot: bool) {
-    let edges = view
-        .records()
-        .flat_map(|(addr, record)| record.dependencies.iter().map(move |to| (addr, to)));
+/// Each record with one that it depends on.
+fn edges(view: &View) -> impl Iterator<Item = (&Addr, &Addr)> {
+    view.records()
+        .flat_map(|(addr, record)| record.dependencies.iter().map(move |to| (addr, to)))
+}
+
+fn graph(ui: &Ui, view: &View) {
     if ui.json {
-        let edges = edges.map(|(from, to)| json!({"from": from, "to": to}));
+        let edges = edges(view).map(|(from, to)| json!({"from": from, "to": to}));
         return ui.print_json(&edges.collect::<Vec<_>>());
     }
-    if !dot {
-        return edges.for_each(|(from, to)| ui.say(format!("{from} -> {to}")));
-    }
-    let name = |addr: &str| format!("\"{}\"", addr.replace('\\', "\\\\").replace('"', "\\\""));
+    edges(view).for_each(|(from, to)| ui.say(format!("{from} -> {to}")));
+}
+
+fn graph_for_graphviz(ui: &Ui, view: &View) {
+    let name = |addr: &Addr| {
+        format!(
+            "\"{}\"",
+            addr.as_str().replace('\\', "\\\\").replace('"', "\\\"")
+        )
+    };
     ui.say("digraph pravo {");
     view.records()
         .for_each(|(addr, _)| ui.say(format!("\t{};", name(addr))));
-    edges.for_each(|(from, to)| ui.say(format!("\t{} -> {};", name(from), name(to))));
+    edges(view).for_each(|(from, to)| ui.say(format!("\t{} -> {};", name(from), name(to))));
     ui.say("}");
 }

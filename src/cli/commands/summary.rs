@@ -3,16 +3,15 @@
 use pravo_providers::Value;
 use serde_json::{Map, json};
 
-use crate::apply::{Report, Tally};
-use crate::cli::context::Context;
-use crate::cli::render::{count, field_text};
-use crate::plan::Plan;
+use crate::apply::Tally;
+use crate::cli::render::{Line, Opening, count, field_text};
+use crate::cli::ui::Ui;
 use crate::plan::masking::{Secrets, to_json};
 use crate::runtime::from_json;
-use crate::state::Output;
+use crate::state::{Output, TxnId};
+use crate::workspace::Applied;
 
-pub fn summarise(context: &Context, plan: &Plan, report: &Report, file: Option<&str>) {
-    let ui = &context.ui;
+pub fn summarise(ui: &Ui, Applied { plan, report }: &Applied, file: Option<&str>) {
     let remaining = report.remaining.unwrap_or_default();
     let masked = |output: &Output| -> (Value, _) {
         (
@@ -28,7 +27,7 @@ pub fn summarise(context: &Context, plan: &Plan, report: &Report, file: Option<&
         } = report.tally;
         let outputs = report.outputs.iter().map(|(name, output)| {
             let (value, masked) = masked(output);
-            (name.clone(), to_json(&value, &masked))
+            (name.to_string(), to_json(&value, &masked))
         });
         return ui.print_json(&json!({
             "added": added,
@@ -39,7 +38,7 @@ pub fn summarise(context: &Context, plan: &Plan, report: &Report, file: Option<&
             "phase": "done",
             "planfile": file.unwrap_or_default(),
             "remaining": remaining,
-            "txn": report.txn.as_deref().unwrap_or_default(),
+            "txn": report.txn.as_ref().map(TxnId::as_str).unwrap_or_default(),
         }));
     }
     match (&report.txn, file) {
@@ -48,15 +47,19 @@ pub fn summarise(context: &Context, plan: &Plan, report: &Report, file: Option<&
         }
         (None, Some(_)) => ui.say("The selection has nothing left to apply."),
         (txn, _) => {
-            let verb = if plan.destroy { "Destroy" } else { "Apply" };
+            let opening = if plan.destroy {
+                Opening::DestroyComplete
+            } else {
+                Opening::ApplyComplete
+            };
             let txn = txn
                 .as_ref()
                 .map(|txn| format!(" [txn {txn}]"))
                 .unwrap_or_default();
             ui.end_section();
-            ui.say(format!(
-                "{verb} complete! Resources: {}.{txn}",
-                report.tally
+            ui.say(Line::Opened(
+                opening,
+                format!("Resources: {}.{txn}", report.tally),
             ));
         }
     }

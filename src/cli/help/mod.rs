@@ -18,14 +18,9 @@ pub fn grammar() -> Command {
     with_examples(Cli::command(), "")
 }
 
-pub fn parse(arguments: &[OsString], colour: bool) -> Result<Cli, clap::Error> {
+pub fn parse(arguments: &[OsString], colour: ColorChoice) -> Result<Cli, clap::Error> {
     habits::check(arguments)?;
-    let choice = if colour {
-        ColorChoice::Auto
-    } else {
-        ColorChoice::Never
-    };
-    let matches = grammar().color(choice).try_get_matches_from(arguments)?;
+    let matches = grammar().color(colour).try_get_matches_from(arguments)?;
     Cli::from_arg_matches(&matches)
 }
 

@@ -39,7 +39,8 @@ fn every_command_has_examples_that_parse_and_every_argument_has_help() {
         for (typed, _) in examples(&words) {
             assert!(typed.starts_with(&format!("pravo {words}")), "{typed}");
             let arguments: Vec<_> = typed.split(' ').map(Into::into).collect();
-            parse(&arguments, false).unwrap_or_else(|error| panic!("{typed}: {error}"));
+            parse(&arguments, clap::ColorChoice::Never)
+                .unwrap_or_else(|error| panic!("{typed}: {error}"));
         }
         for argument in command.get_arguments() {
             assert!(

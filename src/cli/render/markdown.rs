@@ -3,42 +3,39 @@
 //! Everything that a specification, a provider or a label can influence stands inside a fenced
 //! block, whose fence is longer than any run of backticks in it.
 
-use super::count;
 use super::plan::{PlanText, describe};
+use super::{Line, count};
 use crate::plan::masking::Secrets;
 use crate::plan::{Marks, Plan};
 
 /// GitHub takes 65,536 characters. The rest is room for what a pipeline adds around it.
 const MOST_BYTES: usize = 60_000;
 
-/// For each of the two short blocks, so that the changes always get most of the room.
+/// The room for the heading, and again for the notes, so that the changes always get most of it.
 const MOST_BYTES_OF_NOTES: usize = 6_000;
 
 /// `heading` says who made the plan, and whether it is stale.
-pub fn plan_markdown(plan: &Plan, applied: &Marks, secrets: Secrets, heading: &[String]) -> String {
+pub fn plan_markdown(plan: &Plan, applied: &Marks, secrets: Secrets, heading: &[Line]) -> String {
     let PlanText {
-        changes,
+        mut changes,
         outputs,
         verdict,
+        details,
         notes,
     } = describe(plan, applied, secrets);
-    let (title, counts) = verdict.split_once('\n').unwrap_or((&verdict, ""));
-    let mut text = format!(
-        "### {title}\n\n{}\n\nPlan hash: `{}`\n",
-        counts.replace('\n', " "),
-        plan.hash()
-    );
-    text += &block("text", heading, MOST_BYTES_OF_NOTES, "line");
-    text += &block("text", &notes, MOST_BYTES_OF_NOTES, "note");
-
+    let (details, hash) = (details.join(" "), plan.hash());
+    let mut text = format!("### {verdict}\n\n{details}\n\nPlan hash: `{hash}`\n");
+    for (lines, noun) in [(heading, "line"), (&notes, "note")] {
+        let lines: Vec<String> = lines.iter().map(Line::to_string).collect();
+        text += &block("text", &lines, MOST_BYTES_OF_NOTES, noun);
+    }
     // When not all fit, what destroys something must not be what is left out.
-    let mut sections: Vec<(bool, String)> = changes
+    changes.sort_by_key(|section| !section.destroys);
+    let sections = changes
         .into_iter()
-        .map(|(destroys, text)| (!destroys, text))
-        .collect();
-    sections.sort_by_key(|(harmless, _)| *harmless);
-    let sections = sections.into_iter().map(|(_, text)| text).chain(outputs);
-    let sections: Vec<String> = sections.map(|section| markers_first(&section)).collect();
+        .map(|section| section.text)
+        .chain(outputs);
+    let sections: Vec<String> = sections.map(|text| text.with_markers_first()).collect();
     text += &block("diff", &sections, MOST_BYTES - text.len(), "change");
     text.trim_end().to_owned()
 }
@@ -80,15 +77,4 @@ fn block(language: &str, sections: &[String], room: usize, noun: &str) -> String
         );
     }
     text
-}
-
-/// A diff is coloured by its first column.
-fn markers_first(section: &str) -> String {
-    let line = |line: &str| match line.get(..3) {
-        Some("  +") => format!("+  {}", &line[3..]),
-        Some("  -") => format!("-  {}", &line[3..]),
-        Some("  ~") => format!("!  {}", &line[3..]),
-        _ => line.to_owned(),
-    };
-    section.lines().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -1,41 +1,57 @@
 //! A plan as text.
 
-use super::count;
 use super::diff::{Diff, Sides};
+use super::{Line, Marker, Opening, Text, Words, count};
+use crate::frontend::cue::notation::quote;
+use crate::graph::Addr;
 use crate::plan::document::Summary;
 use crate::plan::masking::Secrets;
-use crate::plan::{Action, Change, Marks, OutputChange, Plan, RefreshMode};
+use crate::plan::{Action, Change, Marks, OutputChange, Plan, RefreshMode, Wording};
 use crate::redaction::scrub;
 use crate::runtime::{parse_paths, value_of};
 use crate::state::Record;
 
-/// The sections of a plan's text.
+/// The parts of a plan's text, which a terminal and a pull request arrange differently.
 pub(super) struct PlanText {
-    /// Each with whether it destroys something.
-    pub changes: Vec<(bool, String)>,
-    pub outputs: Vec<String>,
-    pub verdict: String,
-    pub notes: Vec<String>,
+    pub changes: Vec<Section>,
+    pub outputs: Vec<Text>,
+    /// The one line that sums the plan up.
+    pub verdict: Line,
+    /// What the verdict rests on: what was read, and what was skipped.
+    pub details: Vec<String>,
+    /// The hints and the warnings.
+    pub notes: Vec<Line>,
 }
 
-pub fn plan_text(plan: &Plan, applied: &Marks, secrets: Secrets) -> String {
-    let PlanText {
-        changes,
-        outputs,
-        verdict,
-        notes,
-    } = describe(plan, applied, secrets);
-    let mut sections = Vec::new();
-    if !changes.is_empty() {
-        sections.push("pravo will perform the following actions:".to_owned());
+/// The text for one object.
+pub(super) struct Section {
+    pub destroys: bool,
+    pub text: Text,
+}
+
+pub fn plan_text(plan: &Plan, applied: &Marks, secrets: Secrets) -> Text {
+    let parts = describe(plan, applied, secrets);
+    let mut text = Text::default();
+    if !parts.changes.is_empty() {
+        text.add_section("pravo will perform the following actions:");
     }
-    sections.extend(changes.into_iter().map(|(_, text)| text));
-    if !outputs.is_empty() {
-        sections.push(format!("Changes to outputs:\n{}", outputs.join("\n")));
+    for section in parts.changes {
+        text.add_section(section.text);
     }
-    sections.push(verdict);
-    sections.extend(notes);
-    sections.join("\n\n")
+    if !parts.outputs.is_empty() {
+        text.add_section("Changes to outputs:");
+    }
+    parts
+        .outputs
+        .into_iter()
+        .for_each(|output| text.append(output));
+    text.add_section(parts.verdict);
+    parts.details.into_iter().for_each(|line| text.append(line));
+    parts
+        .notes
+        .into_iter()
+        .for_each(|note| text.add_section(note));
+    text
 }
 
 pub(super) fn describe(plan: &Plan, applied: &Marks, secrets: Secrets) -> PlanText {
@@ -45,95 +61,109 @@ pub(super) fn describe(plan: &Plan, applied: &Marks, secrets: Secrets) -> PlanTe
         let mark = mark
             .map(|txn| format!(" (already applied in txn {txn})"))
             .unwrap_or_default();
-        changes.extend(change_text(change, &mark, secrets).map(|text| (change.destroys(), text)));
-        let deposed = change.deposed.iter();
-        changes.extend(deposed.map(|old| (true, deposed_text(change, old, &mark, secrets))));
+        changes.extend(change_text(change, &mark, secrets).map(|text| Section {
+            destroys: change.destroys(),
+            text,
+        }));
+        changes.extend(change.deposed.iter().map(|old| Section {
+            destroys: true,
+            text: deposed_text(change, old, &mark, secrets),
+        }));
     }
-    let hints = plan.hints.iter().map(|hint| format!("Hint: {hint}"));
+    let hints = (plan.hints.iter()).map(|hint| Line::Opened(Opening::Hint, Words.hint(hint)));
     let warnings = plan
         .warnings
         .iter()
-        .map(|warning| format!("Warning: {warning}"));
-    let outputs = plan.outputs.iter();
+        .map(|warning| Line::Opened(Opening::Warning, Words.warning(warning)));
+    let outputs = plan
+        .outputs
+        .iter()
+        .filter_map(|(name, output)| output_text(name, output, secrets));
+    let (verdict, caveat) = verdict(plan);
     PlanText {
         changes,
-        outputs: outputs
-            .filter_map(|(name, output)| output_text(name, output, secrets))
-            .collect(),
-        verdict: format!("{}\n{}", verdict(plan), graph_line(plan)),
+        outputs: outputs.collect(),
+        verdict,
+        details: caveat.into_iter().chain([graph_line(plan)]).collect(),
         notes: hints.chain(warnings).collect(),
     }
 }
 
-fn change_text(change: &Change, mark: &str, secrets: Secrets) -> Option<String> {
-    let Change {
-        addr, type_name, ..
-    } = change;
-    let import = (change.import.as_deref()).map(|id| {
-        format!(
-            "  # {addr} will be imported from id {}",
-            pravo_cue::quote(&scrub(id))
-        )
-    });
-    let moved =
-        (change.moved_from.as_ref()).map(|from| format!("  # {from} will be moved to {addr}"));
-    let mut lines: Vec<String> = moved.into_iter().chain(import).collect();
-    let (fate, marker) = match change.action {
-        Action::NoOp => return lines.pop().map(|line| line + mark),
-        Action::Read if !change.is_deferred() => return lines.pop().map(|line| line + mark),
-        Action::Create => ("will be created", "+"),
-        Action::Read => (
-            "will be read (configuration depends on values known after apply)",
-            "<=",
-        ),
-        Action::Update => ("will be updated in-place", "~"),
-        Action::Replace if change.create_before_destroy => ("must be replaced", "+/-"),
-        Action::Replace => ("must be replaced", "-/+"),
-        Action::Delete => ("will be destroyed", "-"),
+/// `None` if only the node's deposed objects are affected.
+fn change_text(change: &Change, mark: &str, secrets: Secrets) -> Option<Text> {
+    let (addr, type_name) = (&change.addr, change.type_name().unwrap_or_default());
+    let moved = change
+        .moved_from()
+        .map(|from| format!("  # {from} will be moved to {addr}"));
+    let import = change.import().map(|id| quote(&scrub(id)));
+    let import = import.map(|id| format!("  # {addr} will be imported from id {id}"));
+    let mut headings: Vec<String> = moved.into_iter().chain(import).collect();
+    let Some((fate, marker)) = fate(change) else {
+        return headings.pop().map(|line| Line::Heading(line + mark).into());
     };
-    lines.push(format!("  # {addr} ({type_name}) {fate}{mark}"));
-    lines.extend(circumstance(change).map(|text| format!("    # ({text})")));
-
+    headings.push(format!("  # {addr} ({type_name}) {fate}{mark}"));
+    let mut text: Text = headings.into_iter().map(Line::Heading).collect();
+    if let Some(circumstance) = circumstance(change) {
+        text.append(format!("    # ({circumstance})"));
+    }
     let (masked, forcing) = (
         change.masked(secrets),
-        parse_paths(&change.requires_replace),
+        parse_paths(change.requires_replace()),
     );
     let mut diff = Diff::new(&masked, &forcing);
     match change.sides() {
         (Some(before), Some(after)) => diff.add(addr, Sides::Both(&before, after)),
-        (Some(before), None) => diff.add(addr, Sides::One("-", &before)),
-        (None, Some(after)) => diff.add(addr, Sides::One("+", after)),
+        (Some(before), None) => diff.add(addr, Sides::One(Marker::Removed, &before)),
+        (None, Some(after)) => diff.add(addr, Sides::One(Marker::Added, after)),
         (None, None) => {}
     }
-    lines.push(diff.marked(marker));
-    Some(lines.join("\n"))
+    text.append(diff.marked(marker));
+    Some(text)
+}
+
+/// What will happen to the node's object. `None` if only its record is written.
+fn fate(change: &Change) -> Option<(&'static str, Marker)> {
+    Some(match change.action() {
+        Action::Read if change.is_deferred() => (
+            "will be read (configuration depends on values known after apply)",
+            Marker::Read,
+        ),
+        Action::NoOp | Action::Read => return None,
+        Action::Create => ("will be created", Marker::Added),
+        Action::Update => ("will be updated in-place", Marker::Changed),
+        Action::Replace if change.deposes() => ("must be replaced", Marker::ReplacedCreatingFirst),
+        Action::Replace => ("must be replaced", Marker::Replaced),
+        Action::Delete => ("will be destroyed", Marker::Removed),
+    })
 }
 
 /// Why, where the diff cannot show it.
 fn circumstance(change: &Change) -> Option<&'static str> {
-    match change.prior.as_ref()? {
+    match change.prior()? {
         prior if prior.gone => Some("it no longer exists"),
         prior if prior.tainted => Some("its creation did not finish"),
-        _ if change.forced => Some("replacement requested"),
+        _ if change.is_forced() => Some("replacement requested"),
         prior if prior.drifted_at.is_some() => Some("it was changed outside pravo"),
         _ => None,
     }
 }
 
-fn deposed_text(change: &Change, old: &Record, mark: &str, secrets: Secrets) -> String {
+fn deposed_text(change: &Change, old: &Record, mark: &str, secrets: Secrets) -> Text {
     let (addr, type_name, masked) = (&change.addr, &old.type_name, secrets.paths(&old.sensitive));
     let mut diff = Diff::new(&masked, &[]);
-    diff.add(addr, Sides::One("-", &value_of(&old.object)));
-    let body = diff.marked("-");
-    format!("  # {addr} ({type_name}): a previous instance will be destroyed{mark}\n{body}")
+    diff.add(addr, Sides::One(Marker::Removed, &value_of(&old.object)));
+    let heading = format!("  # {addr} ({type_name}): a previous instance will be destroyed{mark}");
+    let mut text = Text::from(Line::Heading(heading));
+    text.append(diff.marked(Marker::Removed));
+    text
 }
 
-fn output_text(name: &str, output: &OutputChange, secrets: Secrets) -> Option<String> {
+fn output_text(name: &Addr, output: &OutputChange, secrets: Secrets) -> Option<Text> {
     let (marker, sides) = match (&output.before, &output.after) {
         _ if output.action == Action::NoOp => return None,
-        (Some(before), Some(after)) => ("~", Sides::Both(before, after)),
-        (Some(before), None) => ("-", Sides::One("-", before)),
-        (None, after) => ("+", Sides::One("+", after.as_ref()?)),
+        (Some(before), Some(after)) => (Marker::Changed, Sides::Both(before, after)),
+        (Some(before), None) => (Marker::Removed, Sides::One(Marker::Removed, before)),
+        (None, after) => (Marker::Added, Sides::One(Marker::Added, after.as_ref()?)),
     };
     let masked = secrets.whole(output.sensitive);
     let mut diff = Diff::new(&masked, &[]);
@@ -141,9 +171,9 @@ fn output_text(name: &str, output: &OutputChange, secrets: Secrets) -> Option<St
     Some(diff.marked(marker))
 }
 
-fn verdict(plan: &Plan) -> String {
-    const MATCHES_STATE: &str = "No changes. The specification matches the state.";
-    let not_read = plan.stats.not_read;
+/// The verdict, and what a reader must know before relying on it.
+fn verdict(plan: &Plan) -> (Line, Option<String>) {
+    const MATCHES_STATE: &str = "The specification matches the state.";
     if plan.has_effects() {
         let Summary {
             add,
@@ -151,25 +181,30 @@ fn verdict(plan: &Plan) -> String {
             destroy,
             ..
         } = Summary::of(plan);
-        format!("Plan: {add} to add, {change} to change, {destroy} to destroy.")
-    } else if plan.destroy {
-        "No changes. The state has nothing to destroy.".to_owned()
+        let counts = format!("Plan: {add} to add, {change} to change, {destroy} to destroy.");
+        return (Line::Heading(counts), None);
+    }
+    let not_read = plan.stats.not_read;
+    let (finding, caveat) = if plan.destroy {
+        ("The state has nothing to destroy.", None)
     } else if plan.refresh == RefreshMode::False && not_read + plan.stats.fresh > 0 {
-        format!("{MATCHES_STATE}\nNothing was read from the infrastructure.")
+        let caveat = "Nothing was read from the infrastructure.".to_owned();
+        (MATCHES_STATE, Some(caveat))
     } else if not_read > 0 {
         let (were, them) = if not_read == 1 {
             ("was", "it")
         } else {
             ("were", "them")
         };
-        format!(
-            "{MATCHES_STATE}\n{} {were} not read; run pravo drift to compare {them} with the \
-             infrastructure.",
+        let caveat = format!(
+            "{} {were} not read; run pravo drift to compare {them} with the infrastructure.",
             count(not_read, "record")
-        )
+        );
+        (MATCHES_STATE, Some(caveat))
     } else {
-        "No changes. Your infrastructure matches the configuration.".to_owned()
-    }
+        ("Your infrastructure matches the configuration.", None)
+    };
+    (Line::Opened(Opening::NoChanges, finding.to_owned()), caveat)
 }
 
 fn graph_line(plan: &Plan) -> String {

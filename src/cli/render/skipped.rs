@@ -1,16 +1,24 @@
 //! The nodes that a plan leaves alone, as text.
 
-use crate::plan::Explanations;
+use super::{Line, Text, Words};
+use crate::plan::{Explanations, Wording};
 
-/// Empty if there are none, and otherwise a section with its blank line.
-pub fn skipped_text(explanations: &Explanations) -> String {
-    let mut text = String::new();
+/// Empty if the plan leaves no node alone.
+pub fn skipped_text(explanations: &Explanations) -> Text {
+    let mut nodes = Text::default();
     for (addr, node) in explanations.iter().filter(|(_, node)| node.is_idle) {
-        text += &format!("  # {addr} ({}) is unchanged\n", node.type_name);
-        text.extend(node.reasons.iter().map(|why| format!("    # ({why})\n")));
+        let type_name = node.type_name.as_deref().unwrap_or_default();
+        nodes.push(Line::Heading(format!(
+            "  # {addr} ({type_name}) is unchanged"
+        )));
+        for reason in &node.reasons {
+            nodes.append(format!("    # ({})", Words.reason(reason)));
+        }
     }
-    if text.is_empty() {
-        return text;
+    if nodes.is_empty() {
+        return nodes;
     }
-    format!("pravo will leave these alone:\n\n{text}\n")
+    let mut text = Text::from("pravo will leave these alone:");
+    text.add_section(nodes);
+    text
 }

@@ -126,7 +126,8 @@ fn the_third_signal_does_not_wait(backend: Backend) {
 }
 
 #[test]
-fn a_provider_that_does_not_stop_gets_thirty_seconds() {
+#[ignore = "run by scripts/test --long; src/apply/tests.rs has it on a paused clock"]
+fn long_a_provider_that_does_not_stop_gets_thirty_seconds() {
     let cloud = Cloud::new(Backend::Directory, THINGS);
     let apply = interrupted_twice(&cloud, "on-stop=ignore");
     let asked = Instant::now();
@@ -140,7 +141,8 @@ fn a_provider_that_does_not_stop_gets_thirty_seconds() {
 }
 
 #[test]
-fn after_the_third_signal_a_stalled_store_gets_twenty_seconds() {
+#[ignore = "run by scripts/test --long; src/apply/tests.rs has it on a paused clock"]
+fn long_after_the_third_signal_a_stalled_store_gets_twenty_seconds() {
     let proxy = Proxy::start();
     let mut cloud = Cloud::in_sandbox(Sandbox::through(&proxy.endpoint()), THINGS);
     cloud.set_variable("PRAVO_STORE_RETRY", "10m");

@@ -7,6 +7,7 @@ pub mod cloud;
 pub mod encryption;
 pub mod registry;
 pub mod roots;
+pub mod sources;
 pub mod specs;
 pub mod stores;
 pub mod tofu;

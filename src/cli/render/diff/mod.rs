@@ -9,12 +9,14 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use pravo_cue::quote;
 use pravo_providers::{AttributePath, Value};
 
 use self::align::{Pairing, same};
 use self::page::Page;
 use self::place::Place;
+use super::{Marker, Text};
+use crate::frontend::cue::notation::quote;
+use crate::graph::Addr;
 
 /// Attributes that are shown though unchanged, to tell which element of a list is meant.
 const NAMING_AN_ELEMENT: [&str; 2] = ["name", "Sid"];
@@ -22,7 +24,7 @@ const NAMING_AN_ELEMENT: [&str; 2] = ["name", "Sid"];
 #[derive(Clone, Copy)]
 pub enum Sides<'a> {
     /// One value, each line of it behind the same marker.
-    One(&'static str, &'a Value),
+    One(Marker, &'a Value),
     /// Before and after.
     Both(&'a Value, &'a Value),
 }
@@ -35,28 +37,28 @@ pub struct Diff<'a> {
 }
 
 /// `NAME: VALUE`, with the name nested as its address is.
-pub fn field_text(addr: &str, value: &Value, masked: &[AttributePath]) -> String {
+pub fn field_text(addr: &Addr, value: &Value, masked: &[AttributePath]) -> String {
     let mut diff = Diff::new(masked, &[]);
-    diff.add(addr, Sides::One("", value));
-    diff.page.text(|_| String::new())
+    diff.add(addr, Sides::One(Marker::None, value));
+    diff.page.without_margin()
 }
 
 pub fn value_text(value: &Value) -> String {
     let mut diff = Diff::default();
-    diff.one("", value, &Place::default());
-    diff.page.text(|_| String::new())
+    diff.one(Marker::None, value, &Place::default());
+    diff.page.without_margin()
 }
 
 /// What changed in the node at `addr`.
 pub fn difference_text(
-    addr: &str,
+    addr: &Addr,
     before: &Value,
     after: &Value,
     masked: &[AttributePath],
-) -> String {
+) -> Text {
     let mut diff = Diff::new(masked, &[]);
     diff.add(addr, Sides::Both(before, after));
-    diff.marked("~")
+    diff.marked(Marker::Changed)
 }
 
 impl<'a> Diff<'a> {
@@ -69,7 +71,7 @@ impl<'a> Diff<'a> {
         }
     }
 
-    pub fn add(&mut self, addr: &str, sides: Sides<'_>) {
+    pub fn add(&mut self, addr: &Addr, sides: Sides<'_>) {
         let place = Place::of_node(addr);
         match sides {
             Sides::One(marker, value) => self.one(marker, value, &place),
@@ -78,14 +80,14 @@ impl<'a> Diff<'a> {
     }
 
     /// The lines behind a margin of markers. `first` is the marker of the first line.
-    pub fn marked(mut self, first: &'static str) -> String {
+    pub fn marked(mut self, first: Marker) -> Text {
         if let Some(line) = self.page.lines.first_mut() {
             line.marker = first;
         }
-        self.page.text(|marker| format!("{marker:>3} "))
+        self.page.with_margin()
     }
 
-    fn one(&mut self, marker: &'static str, value: &Value, place: &Place) {
+    fn one(&mut self, marker: Marker, value: &Value, place: &Place) {
         let start = self.page.lines.len();
         if let Some(text) = self.inline(value, place) {
             self.page.leaf(marker, &text, place);
@@ -97,13 +99,13 @@ impl<'a> Diff<'a> {
             }
             for (key, entry) in value.as_map().into_iter().flatten() {
                 // In a plan a null is an attribute that is not set. In a plain value it is data.
-                if !entry.is_null() || marker.is_empty() || place.in_json {
+                if !entry.is_null() || marker == Marker::None || place.in_json {
                     self.one(marker, entry, &place.field(key));
                 }
             }
             self.page.close(close, place);
         }
-        if marker != " " {
+        if marker != Marker::Kept {
             self.remark(start, place);
         }
     }
@@ -115,19 +117,22 @@ impl<'a> Diff<'a> {
         match (before.untagged(), after.untagged()) {
             (Value::Map(_), Value::Map(_)) | (Value::List(_), Value::List(_)) if is_shown => {
                 let (open, close) = brackets(after);
-                self.page.open("~", open, place);
+                self.page.open(Marker::Changed, open, place);
                 self.members(before, after, place);
                 self.page.close(close, place);
             }
             (Value::String(old), Value::String(new))
                 if is_shown && self.inside_strings(old, new, place) => {}
-            (Value::Null, _) if is_attribute => self.one("+", after, place),
-            (_, Value::Null) if is_attribute => self.one("-", before, place),
+            (Value::Null, _) if is_attribute => self.one(Marker::Added, after, place),
+            (_, Value::Null) if is_attribute => self.one(Marker::Removed, before, place),
             _ => match (self.inline(before, place), self.inline(after, place)) {
-                (Some(old), Some(new)) => self.page.leaf("~", &format!("{old} -> {new}"), place),
+                (Some(old), Some(new)) => {
+                    self.page
+                        .leaf(Marker::Changed, &format!("{old} -> {new}"), place)
+                }
                 _ => {
-                    self.one("-", before, place);
-                    self.one("+", after, place);
+                    self.one(Marker::Removed, before, place);
+                    self.one(Marker::Added, after, place);
                 }
             },
         }
@@ -155,10 +160,10 @@ impl<'a> Diff<'a> {
             match (before.get(key), after.get(key)) {
                 (Some(old), Some(new)) if !same(old, new) => self.both(old, new, &inner),
                 (Some(old), Some(_)) if old.is_null() => hidden += usize::from(place.in_json),
-                (Some(old), Some(_)) if is_naming(key) => self.one(" ", old, &inner),
+                (Some(old), Some(_)) if is_naming(key) => self.one(Marker::Kept, old, &inner),
                 (Some(_), Some(_)) => hidden += 1,
-                (Some(old), None) if is_data(old) => self.one("-", old, &inner),
-                (None, Some(new)) if is_data(new) => self.one("+", new, &inner),
+                (Some(old), None) if is_data(old) => self.one(Marker::Removed, old, &inner),
+                (None, Some(new)) if is_data(new) => self.one(Marker::Added, new, &inner),
                 _ => {}
             }
         }
@@ -171,8 +176,10 @@ impl<'a> Diff<'a> {
             match run[0] {
                 Pairing::Kept(_) => self.page.hidden(run.len(), "element", place),
                 Pairing::Changed(from, to) => self.both(&old[from], &new[to], &place.element(to)),
-                Pairing::Removed(from) => self.one("-", &old[from], &place.element(from)),
-                Pairing::Added(to) => self.one("+", &new[to], &place.element(to)),
+                Pairing::Removed(from) => {
+                    self.one(Marker::Removed, &old[from], &place.element(from))
+                }
+                Pairing::Added(to) => self.one(Marker::Added, &new[to], &place.element(to)),
             }
         }
     }
@@ -192,7 +199,8 @@ impl<'a> Diff<'a> {
         })
     }
 
-    /// A string that stands where the other side has a secret inside may be its encoded form.
+    /// Whether the value must be hidden. A string is also hidden if the other side has a secret
+    /// inside this place, since it may be that side in encoded form.
     fn is_masked(&self, value: &Value, place: &Place) -> bool {
         self.masked.iter().any(|secret| match value.untagged() {
             Value::String(_) => place.is_in_line_with(secret),

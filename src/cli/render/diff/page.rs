@@ -1,7 +1,7 @@
 //! The lines of a diff, and their layout in columns.
 
 use super::place::Place;
-use crate::cli::render::count;
+use crate::cli::render::{self, Marker, Text, count};
 
 const INDENT: &str = "    ";
 
@@ -11,7 +11,7 @@ pub struct Page {
 }
 
 pub struct Line {
-    pub marker: &'static str,
+    pub marker: Marker,
     /// It is, or leads to, what makes the change a replacement.
     pub forces_replacement: bool,
     depth: usize,
@@ -23,32 +23,48 @@ pub struct Line {
 
 impl Page {
     /// A value that fits on one line.
-    pub fn leaf(&mut self, marker: &'static str, text: &str, place: &Place) {
+    pub fn leaf(&mut self, marker: Marker, text: &str, place: &Place) {
         let line = self.push(marker, place.depth, format!("{text}{}", place.comma()));
         (line.label, line.aligned) = (place.label.clone(), !place.label.is_empty());
     }
 
-    pub fn open(&mut self, marker: &'static str, bracket: &str, place: &Place) {
+    pub fn open(&mut self, marker: Marker, bracket: &str, place: &Place) {
         self.push(marker, place.depth, bracket.to_owned()).label = place.label.clone();
     }
 
     pub fn close(&mut self, bracket: &str, place: &Place) {
-        self.push("", place.depth, format!("{bracket}{}", place.comma()));
+        self.push(
+            Marker::None,
+            place.depth,
+            format!("{bracket}{}", place.comma()),
+        );
     }
 
     /// A line between the brackets of `place`.
-    pub fn inside(&mut self, marker: &'static str, text: String, place: &Place) {
+    pub fn inside(&mut self, marker: Marker, text: String, place: &Place) {
         self.push(marker, place.depth + 1, text);
     }
 
     pub fn hidden(&mut self, number: usize, noun: &str, place: &Place) {
         if number > 0 {
             let what = count(number, &format!("unchanged {noun}"));
-            self.inside("", format!("# ({what} hidden)"), place);
+            self.inside(Marker::None, format!("# ({what} hidden)"), place);
         }
     }
 
-    pub fn text(&self, margin: impl Fn(&str) -> String) -> String {
+    pub fn with_margin(&self) -> Text {
+        let lines = self.laid_out().into_iter();
+        lines
+            .map(|(marker, body)| render::Line::Diff(marker, body))
+            .collect()
+    }
+
+    pub fn without_margin(&self) -> String {
+        let bodies = self.laid_out().into_iter().map(|(_, body)| body);
+        bodies.collect::<Vec<_>>().join("\n")
+    }
+
+    fn laid_out(&self) -> Vec<(Marker, String)> {
         let in_step = |a: &Line, b: &Line| a.aligned && b.aligned && a.depth == b.depth;
         let mut lines = Vec::new();
         for run in self.lines.chunk_by(in_step) {
@@ -57,19 +73,19 @@ impl Page {
             for line in run {
                 let Line { label, text, .. } = line;
                 let gap = if label.is_empty() { "" } else { " " };
-                let (margin, indent) = (margin(line.marker), INDENT.repeat(line.depth));
-                let mut whole = format!("{margin}{indent}{label:width$}{gap}{text}");
+                let indent = INDENT.repeat(line.depth);
+                let mut whole = format!("{indent}{label:width$}{gap}{text}");
                 if line.forces_replacement {
                     whole += " # forces replacement";
                 }
                 whole.truncate(whole.trim_end_matches(' ').len());
-                lines.push(whole);
+                lines.push((line.marker, whole));
             }
         }
-        lines.join("\n")
+        lines
     }
 
-    fn push(&mut self, marker: &'static str, depth: usize, text: String) -> &mut Line {
+    fn push(&mut self, marker: Marker, depth: usize, text: String) -> &mut Line {
         self.lines.push_mut(Line {
             marker,
             forces_replacement: false,

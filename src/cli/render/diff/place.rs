@@ -1,7 +1,9 @@
 //! Where a value stands in a diff, and whether it may be shown there.
 
-use pravo_cue::{Address, Segment, label, quote};
 use pravo_providers::{AttributePath, Step};
+
+use crate::frontend::cue::notation::{label, quote};
+use crate::graph::{Addr, Segment};
 
 #[derive(Clone, Default)]
 pub struct Place {
@@ -15,18 +17,17 @@ pub struct Place {
 
 impl Place {
     /// Labelled `ports: a:` for `ports.a`, and `servers[0]:` for an element.
-    pub fn of_node(addr: &str) -> Self {
-        let mut text = String::new();
-        match addr.parse::<Address>() {
-            Ok(address) => text.extend(address.segments().iter().enumerate().map(
-                |(position, segment)| match segment {
-                    Segment::Field(name) if position == 0 => label(name),
-                    Segment::Field(name) => format!(": {}", label(name)),
-                    Segment::Index(index) => format!("[{index}]"),
-                },
-            )),
-            Err(_) => text = quote(addr),
-        }
+    pub fn of_node(addr: &Addr) -> Self {
+        let steps = addr
+            .segments()
+            .enumerate()
+            .map(|(position, segment)| match segment {
+                Segment::Field(name) if position == 0 => label(&name),
+                Segment::Field(name) => format!(": {}", label(&name)),
+                Segment::Index(index) => format!("[{index}]"),
+                Segment::Key(key) => format!("[{}]", quote(&key)),
+            });
+        let text: String = steps.collect();
         Self {
             label: text + ":",
             ..Self::default()

@@ -1,11 +1,12 @@
 //! Strings with a structure of their own: JSON documents, and lines of text.
 
-use pravo_cue::quote;
 use pravo_providers::Value;
 
 use super::Diff;
 use super::align::{self, Pairing};
 use super::place::Place;
+use crate::cli::render::Marker;
+use crate::frontend::cue::notation::quote;
 use crate::runtime::from_json;
 
 /// How many unchanged lines are shown on each side of a change.
@@ -31,10 +32,11 @@ impl Diff<'_> {
             ..place.clone()
         };
         let (open, close) = super::brackets(new);
-        self.page.open("~", &format!("json.Marshal({open}"), &place);
+        self.page
+            .open(Marker::Changed, &format!("json.Marshal({open}"), &place);
         if align::same(old, new) {
             let remark = "# (the text differs, but reads as the same JSON)";
-            self.page.inside("", remark.to_owned(), &place);
+            self.page.inside(Marker::None, remark.to_owned(), &place);
         } else {
             self.members(old, new, &place);
         }
@@ -46,15 +48,15 @@ impl Diff<'_> {
         let [old, new] = [old, new].map(|text| text.split('\n').collect::<Vec<_>>());
         let pairings = align::lines(&old, &new);
         let is_change = |pairing: &Pairing| !matches!(pairing, Pairing::Kept(_));
-        self.page.open("~", TRIPLE_QUOTE, place);
+        self.page.open(Marker::Changed, TRIPLE_QUOTE, place);
         let mut hidden = 0;
         for (position, pairing) in pairings.iter().enumerate() {
             let end = pairings.len().min(position + CONTEXT + 1);
             let around = &pairings[position.saturating_sub(CONTEXT)..end];
             let (marker, line) = match *pairing {
-                Pairing::Removed(index) => ("-", old[index]),
-                Pairing::Added(index) | Pairing::Changed(_, index) => ("+", new[index]),
-                Pairing::Kept(index) if around.iter().any(is_change) => ("", new[index]),
+                Pairing::Removed(index) => (Marker::Removed, old[index]),
+                Pairing::Added(index) | Pairing::Changed(_, index) => (Marker::Added, new[index]),
+                Pairing::Kept(index) if around.iter().any(is_change) => (Marker::None, new[index]),
                 Pairing::Kept(_) => {
                     hidden += 1;
                     continue;

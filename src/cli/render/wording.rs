@@ -1,0 +1,140 @@
+//! The sentences for a plan's reasons, hints and warnings, and for its being stale.
+
+use crate::frontend::cue::notation::quote;
+use crate::graph::join;
+use crate::plan::{Hint, NotRead, Reason, RefreshCause, Staleness, Unrecorded, Warning, Wording};
+use crate::redaction::scrub;
+use crate::time::show_duration;
+
+/// English, with the names that a CUE root uses.
+pub struct Words;
+
+impl Wording for Words {
+    fn reason(&self, reason: &Reason) -> String {
+        let changed = |what: &str, was: &str, now: &str| format!("{what} changed ({was} -> {now})");
+        match reason {
+            Reason::New => "not in the state: a new resource".into(),
+            Reason::Removed => "removed from the specification: the state still records it".into(),
+            Reason::Skipped => "skipped: nothing the provider saw has changed".into(),
+            Reason::Full => "-full: every resource is planned".into(),
+            Reason::UnknownInputs(nodes) => {
+                let nodes = join(nodes, ", ");
+                format!("inputs depend on values known only after apply: {nodes}")
+            }
+            Reason::UnfinishedApply => "the last apply of it did not finish".into(),
+            Reason::ConfigChanged { was, now } => {
+                let [was, now] = [was.as_ref(), Some(now)]
+                    .map(|hash| hash.and_then(|hash| hash.get(..8)).unwrap_or("none"));
+                format!("the specification changed since the last apply (hash {was} -> {now})")
+            }
+            Reason::TypeChanged { was, now } => changed("its type", was, now),
+            Reason::ProviderVersionChanged { was, now } => {
+                changed("provider version", was.as_deref().unwrap_or_default(), now)
+            }
+            Reason::ProviderInstanceChanged { was, now } => changed("provider instance", was, now),
+            Reason::ProviderSourceChanged { was, now } => changed("provider source", was, now),
+            Reason::ProviderSettingsChanged(addr) => format!("the settings of {addr} changed"),
+            Reason::Drifted => "refresh found the real state differs from the state (drift)".into(),
+            Reason::ReplaceRequested => "replacement requested with -replace".into(),
+            Reason::Triggered(addr) => format!("replacement triggered by a change to {addr}"),
+            Reason::RequiresReplace(path) => {
+                format!("the provider cannot change {path} in place; replacement required")
+            }
+            Reason::ReadsChanging(addr) => format!("it reads {addr}, which changes"),
+            Reason::AnswerDiffers => "its answer differs from the record".into(),
+            Reason::AnswerSame => "read again; its answer is the same".into(),
+            Reason::MovesFrom(addr) => format!("its record moves here from {addr}"),
+            Reason::MovesTo(addr) => format!("its record moves to {addr}"),
+            Reason::Imported(id) => format!("it is imported from id {}", quote(&scrub(id))),
+            Reason::HasDeposed => "a previous instance of it is still to be destroyed".into(),
+            Reason::Refreshed(cause) => {
+                format!("refreshed because {}; no drift", refresh_cause(*cause))
+            }
+            Reason::NotRead(why) => not_read(*why),
+            Reason::Unrecorded(kind) => unrecorded(*kind).into(),
+            Reason::Saved(words) => words.clone(),
+        }
+    }
+
+    fn hint(&self, hint: &Hint) -> String {
+        match hint {
+            Hint::LooksRenamed { old, new } => format!(
+                "{new} looks like {old} under a new address; to keep the existing object, \
+                 add $from: {} to {new}",
+                quote(old.as_str())
+            ),
+            Hint::Saved(words) => words.clone(),
+        }
+    }
+
+    fn warning(&self, warning: &Warning) -> String {
+        match warning {
+            Warning::Unsettled(call) => call.to_string(),
+            Warning::Provider { addr, text } => format!("{addr}: {text}"),
+            Warning::SharedId { addr, owner } => format!(
+                "{addr}: {owner} records an object with the same id; destroying either destroys both"
+            ),
+            Warning::IdleTrigger { addr, trigger } => format!(
+                "{addr}: replace_triggered_by does nothing, as {trigger} is no resource; pass its \
+                 value through one, such as the triggers of a null_resource"
+            ),
+            Warning::Saved(words) => words.clone(),
+        }
+    }
+}
+
+pub fn staleness_text(staleness: &Staleness) -> String {
+    match staleness {
+        Staleness::ConfigurationChanged => {
+            "the configuration changed since the plan was made".into()
+        }
+        Staleness::ProviderVersionChanged {
+            provider,
+            planned,
+            now,
+        } => format!(
+            "the version of the provider {} changed ({planned} -> {now})",
+            provider.short()
+        ),
+        Staleness::OutputChanged { name, planned, now } => {
+            format!("output {name} changed in state (revision {now}, plan expected {planned})")
+        }
+        // The log stores these words too, so the state has them.
+        Staleness::State(conflict) => conflict.to_string(),
+    }
+}
+
+fn refresh_cause(cause: RefreshCause) -> &'static str {
+    match cause {
+        RefreshCause::All => "-refresh=all reads every record",
+        RefreshCause::ApplyCutShort => "an apply of it was cut short",
+        RefreshCause::ProviderReconfigured => "its provider's configuration changed",
+        RefreshCause::Due => "the record is older than its refresh age",
+    }
+}
+
+fn not_read(why: NotRead) -> String {
+    match why {
+        NotRead::RefreshOff => "not read: -refresh=false".into(),
+        NotRead::ProviderConfigUnknown => {
+            "not read: its provider's configuration is known only after apply".into()
+        }
+        NotRead::NotDue => "refresh skipped: the record is within its refresh age".into(),
+        NotRead::NotReached { age, limit } => format!(
+            "not read: the plan did not reach it; the record is {} old, its refresh age is {limit}",
+            show_duration(age)
+        ),
+    }
+}
+
+fn unrecorded(kind: Unrecorded) -> &'static str {
+    match kind {
+        Unrecorded::Ephemeral => "an ephemeral resource is opened in every run",
+        Unrecorded::Call => "a function is called in every run",
+        Unrecorded::Provider => "a provider is started only when a node needs it",
+        Unrecorded::Input => "it has no record, and is read in every run",
+        Unrecorded::NewOutput => "not in the state: a new output",
+        Unrecorded::SameOutput => "its value is the recorded one",
+        Unrecorded::ChangedOutput => "its value differs from the recorded one, or is not known yet",
+    }
+}

@@ -1,0 +1,216 @@
+//! The evaluation of a CUE root, as the rest of pravo sees it.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use pravo_cue::{Errors, Evaluator, NodeId};
+use pravo_providers::{AttributePath, Value};
+
+use super::discover::Declarations;
+use super::fill::Replaced;
+use super::taint::Taints;
+use super::{CueProgram, convert, fill, position, settings};
+use crate::graph::{Addr, Config, Graph, Kind, Node, Position, Spec, SpecError, Supply};
+use crate::redaction;
+use crate::settings::Settings;
+
+/// A loaded CUE root, and what is known so far of its nodes' results.
+pub struct CueSpec {
+    program: CueProgram,
+    settings: Settings,
+    pub(super) evaluator: RefCell<Evaluator>,
+    pub(super) graph: RefCell<Rc<Graph>>,
+    pub(super) declarations: RefCell<Declarations>,
+    taints: RefCell<Taints>,
+}
+
+impl CueSpec {
+    /// Evaluates the settings and discovers the graph.
+    pub fn new(program: &CueProgram) -> Result<Self, SpecError> {
+        let spec = Self::undiscovered(program)?;
+        spec.discover()?;
+        Ok(spec)
+    }
+
+    /// Evaluates only the settings. The graph is empty until [`Spec::discover`] is called.
+    pub fn undiscovered(program: &CueProgram) -> Result<Self, SpecError> {
+        let mut evaluator = program.evaluator();
+        Ok(Self {
+            program: program.clone(),
+            settings: settings::read(&mut evaluator)?,
+            evaluator: RefCell::new(evaluator),
+            graph: RefCell::default(),
+            declarations: RefCell::default(),
+            taints: RefCell::default(),
+        })
+    }
+
+    /// Shows `result` to the node's readers with each of the `secret` paths unknown, even where the
+    /// files set it. Nothing that is computed from a secret can then be printed.
+    pub fn conceal(
+        &self,
+        node: &Node,
+        config: &Config,
+        mut result: Value,
+        secret: &[AttributePath],
+    ) {
+        for path in secret {
+            redaction::learn_at(&config.value, [path], redaction::Kind::Sensitive);
+            redaction::learn_at(&result, [path], redaction::Kind::Sensitive);
+            fill::hide(&mut result, path.steps());
+        }
+        let replaced = Replaced {
+            ignore_changes: &node.lifecycle.ignore_changes,
+            secret,
+        };
+        let fields = fill::fields(&config.value, &result, replaced);
+        self.evaluator
+            .borrow_mut()
+            .set_result(self.id_of(node), Some(fields));
+    }
+
+    /// Whether the root has a regular top-level field `name`, even one that does not evaluate.
+    pub fn has_field(&self, name: &str) -> bool {
+        !matches!(self.evaluator.borrow_mut().field(name), Ok(None))
+    }
+
+    /// The evaluator, with the results supplied so far.
+    pub fn into_evaluator(self) -> Evaluator {
+        self.evaluator.into_inner()
+    }
+
+    /// Reports `errors`, without their values if any of those was computed from a secret.
+    pub(super) fn evaluation_error(&self, errors: &Errors) -> SpecError {
+        let quotes_secret = self.taints.borrow().of_all(&errors.reads()).is_secret();
+        SpecError::Evaluation(if quotes_secret {
+            errors.masked()
+        } else {
+            errors.to_string()
+        })
+    }
+
+    fn id_of(&self, node: &Node) -> NodeId {
+        self.declarations.borrow().of(&node.addr).id
+    }
+}
+
+impl Spec for CueSpec {
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn fingerprint(&self) -> String {
+        self.program.fingerprint()
+    }
+
+    fn graph(&self) -> Rc<Graph> {
+        self.graph.borrow().clone()
+    }
+
+    fn discover(&self) -> Result<(), SpecError> {
+        self.rebuild_graph()
+    }
+
+    fn config(&self, node: &Node) -> Result<Config, SpecError> {
+        let (declarations, taints) = (self.declarations.borrow(), self.taints.borrow());
+        let declaration = declarations.of(&node.addr);
+        if taints.of_all(&declaration.address_reads).is_secret() {
+            // The secret may be a part of the address, so only its outermost group is named.
+            let group = node.addr.groups().next();
+            let group = group.as_ref().map_or("a node", Addr::as_str);
+            return Err(secret_address(
+                group,
+                "a value",
+                declaration.position.clone(),
+            ));
+        }
+        let inputs = self.evaluator.borrow_mut().arguments(declaration.id);
+        let inputs = inputs.map_err(|errors| self.evaluation_error(&errors))?;
+        convert::config(node, inputs, &declarations.addrs, &taints)
+    }
+
+    fn supply(
+        &self,
+        node: &Node,
+        config: &Config,
+        result: &Value,
+        sensitive: &[AttributePath],
+        how: Supply,
+    ) {
+        let replaced = Replaced {
+            ignore_changes: &node.lifecycle.ignore_changes,
+            secret: &[],
+        };
+        let configured = match how {
+            Supply::Fill => &config.value,
+            Supply::Override => &Value::Null,
+        };
+        let fields = fill::fields(configured, result, replaced);
+        let whole = [AttributePath::default()];
+        let is_wholly_secret = matches!(node.kind, Kind::Ephemeral | Kind::SecretEnv)
+            || (node.kind == Kind::Call && config.secret_paths().next().is_some());
+        let secret = if is_wholly_secret { &whole } else { sensitive };
+        redaction::learn_at(result, secret, redaction::Kind::Sensitive);
+        // Of the secrets that were sent, only a write-only attribute comes back as null.
+        let is_write_only = |path: &&AttributePath| {
+            let is_set = |value: &Value| value.at(path).is_some_and(|part| !part.is_null());
+            is_set(&config.value) && !is_set(result) && how == Supply::Fill
+        };
+        let write_only: Vec<_> = sensitive.iter().filter(is_write_only).cloned().collect();
+        let id = self.id_of(node);
+        self.taints
+            .borrow_mut()
+            .set(id, node, config, sensitive, &write_only);
+        self.evaluator.borrow_mut().set_result(id, Some(fields));
+    }
+
+    fn withhold(&self, node: &Node, config: &Config) {
+        let id = self.id_of(node);
+        self.taints.borrow_mut().set(id, node, config, &[], &[]);
+        self.evaluator.borrow_mut().set_result(id, None);
+    }
+
+    fn mark_credentials(&self, node: &Node, config: &Config, paths: &[AttributePath]) {
+        redaction::learn_at(&config.value, paths, redaction::Kind::Unstorable);
+        let id = self.id_of(node);
+        self.taints.borrow_mut().set(id, node, config, &[], paths);
+    }
+
+    fn check_keys_storable(&self) -> Result<(), SpecError> {
+        let (declarations, taints) = (self.declarations.borrow(), self.taints.borrow());
+        for (pending, reads) in self.graph().pending.iter().zip(&declarations.pending_reads) {
+            let taint = taints.of_all(reads);
+            if let Some(origin) = taint.ephemeral {
+                let path = pending.name().to_owned();
+                return Err(SpecError::EphemeralLeak { path, origin });
+            }
+            if taint.sensitive {
+                let values = pending.values.join(", ");
+                return Err(secret_address(
+                    pending.name(),
+                    &values,
+                    pending.position.clone(),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn position_of(&self, addr: &Addr, path: &AttributePath) -> Option<Position> {
+        let id = self.id_of(self.graph().get(addr)?);
+        let inputs = self.evaluator.borrow_mut().inputs(id).ok()?;
+        position::of_attribute(&inputs.fields, path)
+    }
+}
+
+/// The error for a `group` whose nodes get their addresses from sensitive `values`.
+fn secret_address(group: &str, values: &str, position: Option<Position>) -> SpecError {
+    SpecError::Invalid {
+        path: group.to_owned(),
+        problem: format!(
+            "which nodes exist depends on {values} that is sensitive; addresses are shown, and \
+             stored in the clear"
+        ),
+        position,
+    }
+}

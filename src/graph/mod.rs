@@ -1,0 +1,25 @@
+//! A root as a graph of nodes, whatever language it is written in.
+//!
+//! A front end implements [`Spec`]. The planner, the applier and the runtime see a root only
+//! through that trait and the types here.
+
+mod addr;
+mod config;
+mod dag;
+mod error;
+mod hash;
+mod lifecycle;
+mod node;
+mod spec;
+mod spelling;
+
+#[cfg(test)]
+pub use self::addr::addr;
+pub use self::addr::{Addr, InvalidAddr, join};
+pub use self::config::{Config, EphemeralOrigin, RemoteState};
+pub use self::dag::{Graph, Pending};
+pub use self::error::{Position, SpecError};
+pub use self::lifecycle::{Lifecycle, Trigger};
+pub use self::node::{Instance, Kind, Node};
+pub use self::spec::{Spec, Supply};
+pub use self::spelling::{Segment, split_list};

@@ -1,0 +1,70 @@
+//! The trait that a language implements.
+
+use std::rc::Rc;
+
+use pravo_providers::{AttributePath, Value};
+
+use super::{Addr, Config, Graph, Node, Position, SpecError};
+use crate::settings::Settings;
+
+/// A loaded root, together with the results that its nodes have been given so far.
+///
+/// A run asks for a node's [`config`](Self::config), works out its result, and hands that back
+/// with [`supply`](Self::supply), after which the nodes that read it see the result. Until then
+/// they see unknown values.
+///
+/// Every `node` argument must come from a graph that this same value returned. It need not be the
+/// latest one.
+pub trait Spec {
+    /// The root's settings. They are known as soon as it is loaded.
+    fn settings(&self) -> &Settings;
+
+    /// A hash of the name and every byte of each file that was loaded.
+    fn fingerprint(&self) -> String;
+
+    /// The graph as the last successful [`discover`](Self::discover) found it. Before the first, it
+    /// is empty.
+    fn graph(&self) -> Rc<Graph>;
+
+    /// Lists the nodes and their edges again, since results can reveal more of both. Edges that
+    /// were found earlier stay.
+    fn discover(&self) -> Result<(), SpecError>;
+
+    /// The node's configuration, given the results supplied so far.
+    fn config(&self, node: &Node) -> Result<Config, SpecError>;
+
+    /// Lets the node's readers see `result`. `sensitive` holds the paths to mask in it.
+    fn supply(
+        &self,
+        node: &Node,
+        config: &Config,
+        result: &Value,
+        sensitive: &[AttributePath],
+        how: Supply,
+    );
+
+    /// Makes the node's result unknown to its readers. The secret parts of `config` stay secret for
+    /// whoever reads them.
+    fn withhold(&self, node: &Node, config: &Config);
+
+    /// Marks `paths` in a provider's configuration as credentials, which must never be stored. They
+    /// are the paths that its schema calls sensitive.
+    fn mark_credentials(&self, node: &Node, config: &Config, paths: &[AttributePath]);
+
+    /// Fails if the nodes that are still [pending](Graph::pending) would get their addresses from a
+    /// secret, because addresses are shown and stored in the clear.
+    fn check_keys_storable(&self) -> Result<(), SpecError>;
+
+    /// Where the files set the attribute at `path`, or else the innermost attribute around it.
+    fn position_of(&self, addr: &Addr, path: &AttributePath) -> Option<Position>;
+}
+
+/// How a result is combined with the node's configuration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Supply {
+    /// The result came from this configuration, and only fills in what that left open.
+    Fill,
+    /// The result replaces what is configured, because it is older than the configuration or comes
+    /// from outside the root.
+    Override,
+}

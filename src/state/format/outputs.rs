@@ -1,0 +1,115 @@
+//! The stored object that holds all of a root's outputs.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{PlanId, Unrecognised};
+use crate::graph::Addr;
+
+const SENSITIVE: &str = "$sensitive";
+
+/// The content of `outputs.json`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outputs {
+    /// Unique to each write, so that no two bodies are equal.
+    pub(in crate::state) write: String,
+    /// Includes the removed outputs, which are kept for their revisions and their plans.
+    pub outputs: BTreeMap<Addr, Output>,
+    #[serde(flatten)]
+    unrecognised: Unrecognised,
+}
+
+/// One recorded output.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    pub revision: u64,
+    pub removed: bool,
+    pub sensitive: bool,
+    /// A sensitive value is wrapped, so that a careless reader does not take it for a plain one.
+    value: Value,
+    /// The recorded nodes that it reads.
+    pub sources: Vec<Addr>,
+    /// The plan that gave it its final value, or removed it.
+    pub plan: Option<PlanId>,
+    #[serde(flatten)]
+    unrecognised: Unrecognised,
+}
+
+/// What [`Outputs::set`] gives an output.
+#[derive(Clone, Debug)]
+pub struct NewOutput {
+    pub value: Value,
+    pub sensitive: bool,
+    /// The recorded nodes that it reads.
+    pub sources: Vec<Addr>,
+}
+
+impl Output {
+    /// The value itself, whether it is sensitive or not.
+    pub fn value(&self) -> &Value {
+        match self.value.get(SENSITIVE) {
+            Some(inner) if self.sensitive => inner,
+            _ => &self.value,
+        }
+    }
+}
+
+impl Outputs {
+    /// `None` for an output that was never set, or has been removed.
+    pub fn get(&self, name: &Addr) -> Option<&Output> {
+        self.outputs.get(name).filter(|output| !output.removed)
+    }
+
+    /// The outputs that have a value, sorted by name.
+    pub fn iter(&self) -> impl Iterator<Item = (&Addr, &Output)> {
+        self.outputs.iter().filter(|(_, output)| !output.removed)
+    }
+
+    /// Zero for an output that was never set.
+    pub fn revision(&self, name: &Addr) -> u64 {
+        self.outputs.get(name).map_or(0, |output| output.revision)
+    }
+
+    /// Whether `plan` gave the output its final value, or removed it.
+    pub fn is_stamped(&self, name: &Addr, plan: &PlanId) -> bool {
+        (self.outputs.get(name)).is_some_and(|output| output.plan.as_ref() == Some(plan))
+    }
+
+    /// Sets an output, and raises its revision if that changes it. `plan` is given when this is
+    /// the plan's final value for it; otherwise the output keeps the stamp that it has.
+    pub fn set(&mut self, name: &Addr, new: NewOutput, plan: Option<&PlanId>) {
+        self.change(name, plan, |output| {
+            output.removed = false;
+            output.sensitive = new.sensitive;
+            output.sources = new.sources;
+            output.value = if new.sensitive {
+                json!({ SENSITIVE: new.value })
+            } else {
+                new.value
+            };
+        });
+    }
+
+    /// Drops an output's value, and stamps it with the plan that did so.
+    pub fn remove(&mut self, name: &Addr, plan: &PlanId) {
+        self.change(name, Some(plan), |output| {
+            output.removed = true;
+            output.value = Value::Null;
+            output.sources.clear();
+        });
+    }
+
+    fn change(&mut self, name: &Addr, plan: Option<&PlanId>, change: impl FnOnce(&mut Output)) {
+        let output = self.outputs.entry(name.clone()).or_default();
+        let before = output.clone();
+        change(output);
+        if *output != before || output.revision == 0 {
+            output.revision += 1;
+        }
+        if let Some(plan) = plan {
+            output.plan = Some(plan.clone());
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! What the state knows of one real object.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{TxnId, Unrecognised, empty_as_none, is_false};
+use crate::graph::Addr;
+
+/// Whether pravo owns an object, or only reads it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Managed,
+    Data,
+}
+
+/// An object as its provider last returned it, with what is needed to plan and destroy it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub mode: Mode,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// The provider's source address.
+    pub provider: String,
+    pub provider_key: String,
+    /// Where the provider is configured. A record needs this once its declaration is gone.
+    pub provider_addr: Addr,
+    /// The version of the provider that returned the object, if that is known.
+    #[serde(with = "empty_as_none")]
+    pub provider_version: Option<String>,
+    /// A digest of the provider's settings that are not secret, if they were known.
+    #[serde(with = "empty_as_none")]
+    pub provider_config: Option<String>,
+    pub object: RecordedObject,
+    /// Paths of the attributes that are masked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sensitive: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<Addr>,
+    /// A digest of the configuration that the object matches. `None` if it may not match any.
+    #[serde(with = "empty_as_none")]
+    pub config_hash: Option<String>,
+    /// The creation failed part-way, so the object must be replaced.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub tainted: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub prevent_destroy: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub create_before_destroy: bool,
+    /// The last read found that the object no longer exists.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub gone: bool,
+    /// When a read found that the object had been changed outside pravo.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drifted_at: Option<Timestamp>,
+    /// When the provider last confirmed the object. `None` makes the next plan read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refreshed_at: Option<Timestamp>,
+    pub applied_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// The transaction that wrote the record. `None` if it was made outside any transaction.
+    #[serde(with = "empty_as_none")]
+    pub txn: Option<TxnId>,
+    #[serde(flatten)]
+    pub unrecognised: Unrecognised,
+}
+
+/// What a provider returned, in a form that can be read without its schema.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RecordedObject {
+    pub schema_version: u64,
+    pub attributes: serde_json::Map<String, serde_json::Value>,
+    /// The provider's own encoding, where dynamic types make it differ from `attributes`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub typed_attributes: Option<serde_json::Value>,
+    /// The bytes that the provider keeps for itself, in base64.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub private: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<serde_json::Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity_version: Option<u64>,
+}
+
+/// An object that was replaced and is still to be destroyed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Deposed {
+    /// Tells it from the node's other deposed objects.
+    pub key: String,
+    pub record: Record,
+}
+
+impl Record {
+    /// Whether `read` found nothing new, so that storing it would change only the time of the last
+    /// read. Never true of a record that is marked to be read, since that mark must be cleared.
+    pub(in crate::state) fn is_confirmed_by(&self, read: &Self) -> bool {
+        self.refreshed_at.is_some()
+            && self.object == read.object
+            && (self.gone, self.drifted_at) == (read.gone, read.drifted_at)
+            && self.sensitive == read.sensitive
+            && self.provider_config == read.provider_config
+    }
+}
+
+impl RecordedObject {
+    /// The `id` attribute, which most types have.
+    pub fn id(&self) -> Option<&str> {
+        self.attributes.get("id")?.as_str()
+    }
+}

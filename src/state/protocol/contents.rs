@@ -1,0 +1,59 @@
+//! Reading everything that a plan needs, either on demand or ahead of time.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::task::JoinHandle;
+
+use super::{State, View};
+use crate::state::error::StateError;
+use crate::state::format::{Meta, Outputs};
+use crate::stopwatch;
+
+/// What a plan is made against, and an apply is checked against.
+pub struct Contents {
+    /// `None` if there is no state yet.
+    pub meta: Option<Meta>,
+    pub view: View,
+    pub outputs: Outputs,
+}
+
+type ReadTask = JoinHandle<Result<Contents, StateError>>;
+
+/// A read of the contents that was started before anybody asked for it. Clones share the read.
+#[derive(Clone, Default)]
+pub struct ReadAhead(Arc<Mutex<Option<ReadTask>>>);
+
+impl ReadAhead {
+    pub fn start(&self, state: State) {
+        let task = tokio::spawn(async move { read(&state).await });
+        *self.task() = Some(task);
+    }
+
+    /// Waits for the read, which only one caller gets. `None` if none was started.
+    pub async fn finish(&self) -> Option<Result<Contents, StateError>> {
+        let task = self.task().take()?;
+        let joined = task.await;
+        Some(joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))
+    }
+
+    pub fn cancel(&self) {
+        if let Some(task) = self.task().take() {
+            task.abort();
+        }
+    }
+
+    fn task(&self) -> MutexGuard<'_, Option<ReadTask>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub async fn read(state: &State) -> Result<Contents, StateError> {
+    let started = stopwatch::now();
+    let (meta, view, outputs) = tokio::join!(state.meta(), state.view(), state.outputs());
+    stopwatch::log_phase("read the state", started);
+    Ok(Contents {
+        meta: meta?,
+        view: view?,
+        outputs: outputs?,
+    })
+}

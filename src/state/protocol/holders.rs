@@ -1,0 +1,159 @@
+//! Finding out who holds locks, and judging by the store's clock whether they are still alive.
+
+use std::time::Duration;
+
+use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::lease::CLOCK_RESOLUTION;
+use super::takeover;
+use crate::graph::Addr;
+use crate::state::error::StateError;
+use crate::state::format::{LogEntry, StoredNode, TxnId};
+use crate::state::objects::{CONCURRENT_REQUESTS, ListedLease, Objects, VersionedEntry};
+use crate::state::rejection::{Hold, Rejection};
+use crate::time::elapsed;
+
+/// A transaction that holds locks, or that was revoked and may not have been fenced yet.
+#[derive(Clone, Debug)]
+pub struct Holder {
+    pub(super) logged: VersionedEntry,
+    /// The time since it last renewed its lease. `None` if the lease is missing.
+    pub silent_for: Option<Duration>,
+    /// Whether anybody may take its locks: its lease ran out or is missing, its process is dead,
+    /// or it was revoked.
+    pub stale: bool,
+}
+
+/// The locks of a state.
+#[derive(Clone, Copy)]
+pub struct Locks<'a>(pub(super) &'a Objects);
+
+impl Holder {
+    pub fn entry(&self) -> &LogEntry {
+        &self.logged.entry
+    }
+
+    /// The rejection for a transaction that needs `addr`, which this one is using.
+    pub(super) fn blocks(&self, addr: &Addr, how: Hold) -> Rejection {
+        Rejection::Held {
+            addr: addr.clone(),
+            how,
+            holder: Box::new(self.entry().clone()),
+        }
+    }
+
+    /// The rejection for a command that needs the whole state at `location` to itself.
+    pub(in crate::state) fn blocks_state(&self, location: String) -> Rejection {
+        Rejection::StateInUse {
+            location,
+            holder: Box::new(self.entry().clone()),
+        }
+    }
+}
+
+impl Locks<'_> {
+    /// Every holder that has a lease, oldest first.
+    pub async fn holders(self) -> Result<Vec<Holder>, StateError> {
+        let leases = self.0.leases().list().await?;
+        let holders = try_join_all(leases.iter().map(async |lease| {
+            match self.0.log().read(&lease.txn).await? {
+                Some(logged) if !logged.entry.has_released_nodes() => {
+                    self.assess(logged, Some(lease)).await.map(Some)
+                }
+                // A lease with no log entry belongs to a transaction that is just beginning. It is
+                // safe to ignore, because that transaction has yet to list the leases itself.
+                _ => Ok(None),
+            }
+        }));
+        Ok(holders.await?.into_iter().flatten().collect())
+    }
+
+    /// `None` if the transaction is unknown, or holds nothing and needs no fence.
+    pub async fn holder(self, txn: &TxnId) -> Result<Option<Holder>, StateError> {
+        let log = self.0.log();
+        if log.is_known_to_have_ended(txn) {
+            return Ok(None);
+        }
+        let Some(logged) = log.read(txn).await? else {
+            return Ok(None);
+        };
+        if logged.entry.has_released_nodes() {
+            log.remember_ended(txn);
+            return Ok(None);
+        }
+        let leases = self.0.leases().list().await?;
+        let lease = leases.iter().find(|lease| lease.txn == *txn);
+        self.assess(logged, lease).await.map(Some)
+    }
+
+    /// The holder of the node `addr`. `None` if it is not locked.
+    pub async fn holder_of(self, addr: &Addr) -> Result<Option<Holder>, StateError> {
+        match &self.0.nodes().fetch(addr).await?.node.holder {
+            Some(txn) => self.holder(txn).await,
+            None => Ok(None),
+        }
+    }
+
+    /// The nodes that `holder` has locked so far.
+    pub async fn held_by(self, holder: &Holder) -> Result<Vec<StoredNode>, StateError> {
+        let entry = holder.entry();
+        stream::iter(&entry.writes)
+            .map(|addr| self.0.nodes().fetch(addr))
+            .buffered(CONCURRENT_REQUESTS)
+            .map_ok(|fetched| StoredNode::clone(&fetched.node))
+            .try_filter(|node| std::future::ready(node.holder.as_ref() == Some(&entry.id)))
+            .try_collect()
+            .await
+    }
+
+    /// Whether trying again now would meet the same obstacle. This only reads.
+    pub async fn still_blocks(self, rejection: &Rejection) -> Result<bool, StateError> {
+        Ok(match rejection {
+            Rejection::Held { holder, .. } | Rejection::StateInUse { holder, .. } => {
+                let holder = self.holder(&holder.id).await?;
+                holder.is_some_and(|holder| !holder.stale)
+            }
+            Rejection::Reserved { addr, .. } => {
+                let node = self.0.nodes().fetch(addr).await?.node;
+                let now = self.0.store_time().await?;
+                (node.reservation.as_ref()).is_some_and(|reservation| reservation.until > now)
+            }
+            Rejection::Preempted { .. } => false,
+        })
+    }
+
+    /// Frees every node of `holder`, whether it is stale or not, and returns those that had to be
+    /// fenced, as they are now. `by` tells the log who did it.
+    ///
+    /// It is safe to repeat this, and to finish it for somebody who died half-way.
+    pub async fn take_over(self, holder: &Holder, by: &str) -> Result<Vec<StoredNode>, StateError> {
+        takeover::take_over(self.0, holder.logged.clone(), by).await
+    }
+
+    /// Decides whether a transaction that has not released its nodes is stale.
+    async fn assess(
+        self,
+        logged: VersionedEntry,
+        lease: Option<&ListedLease>,
+    ) -> Result<Holder, StateError> {
+        let Some(lease) = lease else {
+            return Ok(Holder {
+                logged,
+                silent_for: None,
+                stale: true,
+            });
+        };
+        let silent_for = elapsed(lease.renewed_at, self.0.store_time().await?);
+        // With a shorter limit, the store's rounding could make a live holder look stale.
+        let limit = Duration::from_millis(logged.entry.lease_ms).max(2 * CLOCK_RESOLUTION);
+        let stale = !logged.entry.phase.holds_locks()
+            || silent_for > limit
+            || self.0.leases().is_abandoned(&lease.txn).await?;
+        Ok(Holder {
+            logged,
+            silent_for: Some(silent_for),
+            stale,
+        })
+    }
+}

@@ -1,0 +1,28 @@
+//! Leases, locks, takeover and transactions: what is read and written, and in which order.
+//!
+//! That order was model-checked, and simpler ones failed. `docs/state.md` lists the steps and the
+//! promises that rest on them.
+
+mod claim;
+mod contents;
+mod holders;
+mod lease;
+mod locking;
+mod moves;
+mod outputs;
+mod reservations;
+mod setup;
+mod state;
+mod takeover;
+mod transaction;
+mod view;
+mod write_back;
+
+pub use self::claim::{Claim, Expected};
+pub use self::contents::Contents;
+pub use self::holders::Holder;
+pub use self::locking::transact;
+pub use self::setup::probe_if_locking;
+pub use self::state::{LockMode, State, Timing};
+pub use self::transaction::Transaction;
+pub use self::view::View;

@@ -1,0 +1,191 @@
+//! The handle through which the rest of pravo uses a state.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::contents::{self, ReadAhead};
+use super::holders::Locks;
+use super::reservations::Reservations;
+use super::{Claim, Contents, Transaction, View, locking, outputs, setup, write_back};
+use crate::encryption::Keyring;
+use crate::graph::Addr;
+use crate::state::error::StateError;
+use crate::state::format::{Invocation, LogEntry, Meta, Outputs, Record};
+use crate::state::objects::{Access, Key, Objects, SharedStore, WriteMode};
+use crate::world::World;
+
+/// How long a state waits for other processes and for its store.
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    /// How long this process may go without renewing its lease before others may take its locks.
+    pub lease: Duration,
+    /// How long a request that fails for a transient reason is tried again.
+    pub store_retry: Duration,
+}
+
+/// Whether a command respects locks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LockMode {
+    Enforced,
+    /// `--lock=false`: no write has a condition, and no holder or reservation is respected.
+    Ignored,
+}
+
+/// One state, as one process sees it. Clones share their cache.
+#[derive(Clone)]
+pub struct State {
+    pub(in crate::state) objects: Objects,
+    pub(super) lease_length: Duration,
+    pub(super) lock_mode: LockMode,
+    pub(super) read_ahead: ReadAhead,
+}
+
+impl State {
+    /// A state in `store`, with locks enforced and no keys. This makes no request.
+    ///
+    /// `local_fallback` is a store on this machine, for results that `store` does not take at once.
+    pub fn new(
+        store: SharedStore,
+        local_fallback: SharedStore,
+        world: Arc<dyn World>,
+        timing: Timing,
+    ) -> Self {
+        Self {
+            objects: Objects::new(store, local_fallback, world, timing.store_retry),
+            lease_length: timing.lease,
+            lock_mode: LockMode::Enforced,
+            read_ahead: ReadAhead::default(),
+        }
+    }
+
+    pub fn with_lock_mode(self, lock_mode: LockMode) -> Self {
+        let objects = self.objects.with_write_mode(match lock_mode {
+            LockMode::Enforced => WriteMode::Conditional,
+            LockMode::Ignored => WriteMode::Unconditional,
+        });
+        Self {
+            objects,
+            lock_mode,
+            ..self
+        }
+    }
+
+    /// The same state, opened with other keys and with nothing cached.
+    pub fn with_keys(&self, keyring: Keyring, access: Access) -> Self {
+        Self {
+            objects: self.objects.with_keys(keyring, access),
+            read_ahead: ReadAhead::default(),
+            ..*self
+        }
+    }
+
+    /// The same state, for clean-up after the store has already failed for a whole retry period.
+    pub(super) fn with_short_retries(&self) -> Self {
+        Self {
+            objects: self.objects.with_short_retries(),
+            read_ahead: self.read_ahead.clone(),
+            ..*self
+        }
+    }
+
+    /// The path or URL of the state, for messages.
+    pub fn location(&self) -> String {
+        self.objects.location()
+    }
+
+    pub fn keyring(&self) -> &Keyring {
+        self.objects.encryption().keyring()
+    }
+
+    /// The key to save a plan under: the state's, or a new one if there is no state yet.
+    pub async fn key_for_plan(&self) -> Result<Key, StateError> {
+        self.objects.encryption().current_or_new_key().await
+    }
+
+    /// `None` until something has been applied. Fails for a state that this command cannot use,
+    /// such as one of a newer format or one that it has no key for.
+    pub async fn meta(&self) -> Result<Option<Meta>, StateError> {
+        self.objects.meta().open().await
+    }
+
+    /// Creates the state if there is none, and probes the store unless that has been done.
+    /// `known` is what [`Self::meta`] last returned.
+    pub async fn make_ready(&self, known: Option<&Meta>) -> Result<(), StateError> {
+        setup::make_ready(self, known).await
+    }
+
+    /// Reads all nodes. This takes no lock.
+    pub async fn view(&self) -> Result<View, StateError> {
+        View::read(self).await
+    }
+
+    /// Reads the meta object, the nodes and the outputs concurrently, or waits for the read that
+    /// [`Self::read_ahead`] started.
+    pub async fn contents(&self) -> Result<Contents, StateError> {
+        match self.read_ahead.finish().await {
+            Some(contents) => contents,
+            None => contents::read(self).await,
+        }
+    }
+
+    /// Starts on the next [`Self::contents`] on another thread, while the caller evaluates.
+    pub fn read_ahead(&self) {
+        self.read_ahead.start(self.clone());
+    }
+
+    pub async fn outputs(&self) -> Result<Outputs, StateError> {
+        self.objects.outputs().read().await
+    }
+
+    /// The outputs for another root, which may have access to this one object and to nothing else
+    /// of the state. `None` if none were ever recorded.
+    pub async fn published_outputs(&self) -> Result<Option<Outputs>, StateError> {
+        self.objects.outputs().read_standalone().await
+    }
+
+    /// Runs `merge` on the current outputs until its result is stored. It should read the nodes
+    /// itself, each time, so that the last of several writers sees what all of them recorded.
+    pub async fn merge_outputs<E: From<StateError>>(
+        &self,
+        merge: impl AsyncFnMut(&mut Outputs) -> Result<(), E>,
+    ) -> Result<Outputs, E> {
+        outputs::merge(&self.objects, merge).await
+    }
+
+    /// Stores the records that a plan read from providers, in the state and in `view`, wherever
+    /// nobody holds or has changed the node. Newly found drift raises the node's revision.
+    ///
+    /// A failure is only logged, because a plan must work with credentials that only read.
+    pub async fn write_back(&self, view: &mut View, reads: Vec<(Addr, Record)>) {
+        write_back::write_back(&self.objects, view, reads).await;
+    }
+
+    /// Rewrites a part of the snapshot if enough has changed. A failure is only logged.
+    pub async fn keep_snapshot_current(&self) {
+        self.objects.snapshot().keep_current().await;
+    }
+
+    /// Gets every lock of `claim`, or none. The returned view was read while holding them.
+    pub async fn begin(
+        &self,
+        claim: &Claim,
+        invocation: &Invocation,
+    ) -> Result<(Transaction, View), StateError> {
+        locking::begin(self, claim, invocation).await
+    }
+
+    /// The transactions, newest first: all of them, or the first `limit`.
+    pub async fn log(&self, limit: Option<usize>) -> Result<Vec<LogEntry>, StateError> {
+        self.objects.log().newest(limit).await
+    }
+
+    /// Who holds locks, and the means to take them away.
+    pub fn locks(&self) -> Locks<'_> {
+        Locks(&self.objects)
+    }
+
+    /// Which nodes are reserved, and the means to reserve and release them.
+    pub fn reservations(&self) -> Reservations<'_> {
+        Reservations(self)
+    }
+}

@@ -1,0 +1,177 @@
+//! All nodes at about one moment, as a plan sees them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Holder, State};
+use crate::graph::Addr;
+use crate::state::error::StateError;
+use crate::state::format::{Mode, Record, StoredNode};
+use crate::state::objects::VersionedNode;
+
+/// Every node of a state, shown as the next transaction to lock it will find it.
+///
+/// The nodes of a stale holder appear as they will be once fenced, and a move that was cut short
+/// appears finished. So the clean-up after a crash does not make a plan from this view stale.
+#[derive(Clone, Default)]
+pub struct View {
+    nodes: BTreeMap<Addr, ViewedNode>,
+}
+
+#[derive(Clone)]
+struct ViewedNode {
+    /// As it is in the store.
+    stored: VersionedNode,
+    /// As the view shows it.
+    shown: Arc<StoredNode>,
+    lock: LockStatus,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum LockStatus {
+    Free,
+    Live,
+    Stale,
+}
+
+impl View {
+    pub(super) async fn read(state: &State) -> Result<Self, StateError> {
+        let nodes = state.objects.nodes().all().await?;
+        // The holders are read after the nodes. A lease is deleted only after its locks are
+        // released, so a holder that a node names and this list lacks has let go of the node.
+        let mut holders = state.locks().holders().await?;
+        let mut view = Self::default();
+        for mut stored in nodes {
+            // A call in flight with no holder usually means that the holder finished between the
+            // two reads. Only if the node has not changed was the call really abandoned.
+            while stored.node.in_flight.is_some()
+                && lock_status(&stored.node, &holders) == LockStatus::Free
+            {
+                let again = state.objects.nodes().fetch(&stored.node.addr).await?;
+                if again.node.write == stored.node.write {
+                    break;
+                }
+                stored = again;
+                if stored.node.in_flight.is_some() {
+                    holders = state.locks().holders().await?;
+                }
+            }
+            let lock = lock_status(&stored.node, &holders);
+            view.insert(stored, lock);
+        }
+        view.finish_moves();
+        Ok(view)
+    }
+
+    /// The node at `addr`, which may be a tombstone.
+    pub fn node(&self, addr: &Addr) -> Option<&Arc<StoredNode>> {
+        self.nodes.get(addr).map(|viewed| &viewed.shown)
+    }
+
+    pub fn record(&self, addr: &Addr) -> Option<&Record> {
+        self.node(addr)?.record.as_ref()
+    }
+
+    /// Sorted by address, tombstones included.
+    pub fn nodes(&self) -> impl Iterator<Item = &Arc<StoredNode>> {
+        self.nodes.values().map(|viewed| &viewed.shown)
+    }
+
+    /// The current records, sorted by address. Deposed objects are left out.
+    pub fn records(&self) -> impl Iterator<Item = (&Addr, &Record)> {
+        let nodes = self.nodes();
+        nodes.filter_map(|node| Some((&node.addr, node.record.as_ref()?)))
+    }
+
+    /// A node that already manages the object of `new`: one with its type, provider and id.
+    pub fn owner_of(&self, new: &Record) -> Option<&Addr> {
+        let id = new.object.id()?;
+        let (addr, _) = self.records().find(|(_, old)| {
+            old.mode == Mode::Managed
+                && (&old.type_name, &old.provider_key) == (&new.type_name, &new.provider_key)
+                && old.object.id() == Some(id)
+        })?;
+        Some(addr)
+    }
+
+    /// Whether there is an object at `addr`, or may be one.
+    pub fn is_occupied(&self, addr: &Addr) -> bool {
+        self.node(addr).is_some_and(|node| node.is_occupied())
+    }
+
+    /// What `node` depends on. An edge that was recorded before its target moved yields both the
+    /// old address and the new one.
+    pub fn edges<'a>(&'a self, node: &'a StoredNode) -> impl Iterator<Item = &'a Addr> {
+        let moved_to = |addr: &&Addr| {
+            let tombstone = self.node(addr).filter(|node| !node.is_occupied())?;
+            tombstone.moved_to.as_ref()
+        };
+        // The limit ends a cycle of tombstones that point at each other.
+        node.dependencies().flat_map(move |dependency| {
+            std::iter::successors(Some(dependency), moved_to).take(self.nodes.len() + 1)
+        })
+    }
+
+    /// Whether a transaction that is not stale has locked the node.
+    pub fn is_held(&self, addr: &Addr) -> bool {
+        (self.nodes.get(addr)).is_some_and(|viewed| viewed.lock == LockStatus::Live)
+    }
+
+    /// Whether a call on the node may be running, or died with a holder that nobody has fenced.
+    pub(super) fn is_in_flight(&self, addr: &Addr) -> bool {
+        self.nodes.get(addr).is_some_and(|viewed| {
+            viewed.lock != LockStatus::Free && viewed.stored.node.in_flight.is_some()
+        })
+    }
+
+    /// The node as it is stored, if it has no holder, no call in flight and no move under way.
+    pub(super) fn idle_node(&self, addr: &Addr) -> Option<&VersionedNode> {
+        let ViewedNode { stored, lock, .. } = self.nodes.get(addr)?;
+        let is_idle = *lock == LockStatus::Free
+            && stored.node.in_flight.is_none()
+            && stored.node.moved_to.is_none();
+        is_idle.then_some(stored)
+    }
+
+    /// Shows a newer copy of a node that nobody holds.
+    pub(super) fn replace_idle_node(&mut self, stored: VersionedNode) {
+        self.insert(stored, LockStatus::Free);
+    }
+
+    fn insert(&mut self, stored: VersionedNode, lock: LockStatus) {
+        let mut shown = stored.node.clone();
+        if lock == LockStatus::Stale || (lock == LockStatus::Free && shown.in_flight.is_some()) {
+            Arc::make_mut(&mut shown).unsettle();
+        }
+        let viewed = ViewedNode {
+            stored,
+            shown,
+            lock,
+        };
+        self.nodes.insert(viewed.shown.addr.clone(), viewed);
+    }
+
+    /// Shows the source of a move as a tombstone if its target was written, even if the mover
+    /// stopped before it could write the tombstone.
+    fn finish_moves(&mut self) {
+        let targets = self.nodes().filter(|node| !node.moved_from.is_empty());
+        for target in targets.cloned().collect::<Vec<_>>() {
+            for moved in &target.moved_from {
+                if let Some(source) = self.nodes.get_mut(&moved.addr)
+                    && moved.supersedes(&source.shown)
+                {
+                    moved.make_tombstone(Arc::make_mut(&mut source.shown), &target.addr);
+                }
+            }
+        }
+    }
+}
+
+fn lock_status(node: &StoredNode, holders: &[Holder]) -> LockStatus {
+    let mut holders = holders.iter();
+    match holders.find(|holder| node.holder.as_ref() == Some(&holder.entry().id)) {
+        None => LockStatus::Free,
+        Some(holder) if holder.stale => LockStatus::Stale,
+        Some(_) => LockStatus::Live,
+    }
+}

@@ -1,0 +1,53 @@
+//! Storing what a plan read from providers, without taking locks.
+
+use futures::{StreamExt, stream};
+
+use super::View;
+use crate::graph::Addr;
+use crate::state::format::{Record, StoredNode};
+use crate::state::objects::{CONCURRENT_REQUESTS, Objects};
+
+/// See [`State::write_back`](super::State::write_back).
+pub async fn write_back(objects: &Objects, view: &mut View, reads: Vec<(Addr, Record)>) {
+    let found_nothing_new = |(addr, read): &&(Addr, Record)| {
+        let old = view
+            .idle_node(addr)
+            .and_then(|old| old.node.record.as_ref());
+        old.is_some_and(|old| old.is_confirmed_by(read))
+    };
+    // A read that found nothing new changes only `refreshed_at`, whose one use is to let a later
+    // plan skip the read. When there are many of those, they are not worth a write each, and go
+    // only into the cache and so into the snapshot. If that is lost, they are merely read sooner.
+    let many_unchanged = reads.iter().filter(found_nothing_new).count() > CONCURRENT_REQUESTS;
+    let mut to_write = Vec::new();
+    for (addr, read) in reads {
+        let Some(stored) = view.idle_node(&addr) else {
+            continue;
+        };
+        let mut node = StoredNode::clone(&stored.node);
+        let Some(old) = node.record.take() else {
+            continue;
+        };
+        let is_unchanged = old.is_confirmed_by(&read);
+        node.revision += u64::from(old.drifted_at != read.drifted_at);
+        node.record = Some(read);
+        if !(is_unchanged && many_unchanged) {
+            to_write.push((stored.clone(), node));
+        } else if let Some(amended) = objects.nodes().amend_cached(stored, node) {
+            view.replace_idle_node(amended);
+        }
+    }
+    let objects = objects.with_short_retries();
+    let mut writes = stream::iter(to_write)
+        .map(async |(over, node)| objects.nodes().swap(&over, node).await)
+        .buffer_unordered(CONCURRENT_REQUESTS);
+    while let Some(written) = writes.next().await {
+        match written {
+            Ok(Some(stored)) => view.replace_idle_node(stored),
+            Ok(None) => {}
+            Err(error) => {
+                return tracing::info!("refreshed records were not written back: {error}");
+            }
+        }
+    }
+}

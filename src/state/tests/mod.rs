@@ -1,0 +1,9 @@
+//! Direct tests of the state, in one process, on a store in memory and a paused clock.
+
+mod admin;
+mod claims;
+mod format;
+mod locks;
+mod moves;
+mod retries;
+mod support;

@@ -1,0 +1,164 @@
+//! Taking over objects that exist already: one by its id, or all those of an OpenTofu state.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::draft::Draft;
+use super::open::{Session, checked};
+use super::{Notice, Result, Workspace, WorkspaceError};
+use crate::adopt::{self, Adoption, Estate, Omission, Outlook};
+use crate::frontend::Inputs;
+use crate::frontend::cue::CueSpec;
+use crate::graph::{Addr, Spec};
+use crate::install::{Setup, Versions};
+use crate::plan::{self, Options, RefreshMode};
+use crate::runtime::{RunError, Stage};
+use crate::state::{LockMode, View};
+
+pub struct AdoptionRequest {
+    /// The state of OpenTofu or Terraform. It is only read.
+    pub tfstate: PathBuf,
+    pub inputs: Inputs,
+    /// A new file of the root, in which to declare what the root does not.
+    pub generate: Option<String>,
+    /// Whether records at the same addresses may be overwritten.
+    pub overwrite: bool,
+    pub lock_mode: LockMode,
+}
+
+pub struct Adopted {
+    /// The address here of each address in the foreign state.
+    pub addresses: BTreeMap<Addr, Addr>,
+    pub omissions: Vec<Omission>,
+    /// The places at which the generated file holds secrets.
+    pub secrets: Vec<String>,
+    /// What the next plan will do.
+    pub outlook: BTreeMap<Addr, Outlook>,
+    /// Why no plan could be made, so that `outlook` may be incomplete.
+    pub unchecked: Option<RunError>,
+}
+
+impl Workspace {
+    /// Records the existing object `id` as the declared resource `addr`.
+    pub async fn import(&self, inputs: &Inputs, addr: &Addr, id: &str) -> Result<()> {
+        let Session { runtime, state } = self.open(inputs, None).await?;
+        let shared_id = |owner: &Addr| self.operator.notice(Notice::SharedId(owner));
+        let imported =
+            adopt::import_object(&runtime, &state, addr, id, &self.invocation, shared_id).await;
+        runtime.shut_down().await;
+        Ok(imported?)
+    }
+
+    /// `installer` says where to get the providers that a generated file needs.
+    pub async fn adopt(&self, request: &AdoptionRequest, installer: &Setup) -> Result<Adopted> {
+        let (estate, files) = (read_estate(&request.tfstate)?, self.files(&request.inputs));
+        let create = |name| Draft::create(self.root(), name, files.package_name());
+        let draft = request.generate.as_deref().map(create).transpose()?;
+        if draft.is_some() {
+            self.install(&request.inputs, installer).await?;
+        }
+        let mut adoption = Adoption::new(estate, &CueSpec::new(&files.load()?)?.graph());
+        if let Some(draft) = &draft {
+            draft.write(&adoption.providers_text(&draft.package))?;
+            self.install(&request.inputs, installer).await?;
+        }
+        let (view, secrets) = self.convert(request, &mut adoption, draft.as_ref()).await?;
+
+        // The root is opened again, now that it has the generated declarations.
+        let Session { runtime, state } = self.open(&request.inputs, None).await?;
+        let state = self.with_lock_mode(state, request.lock_mode);
+        let graph = runtime.spec.graph();
+        // Records that nothing declares get destroyed, so the file stays once there may be any.
+        draft.into_iter().for_each(Draft::keep);
+        let recorded = adoption
+            .record(&graph, &state, &view, &self.invocation)
+            .await;
+        for warning in &adoption.warnings {
+            self.operator.notice(Notice::Adoption(warning));
+        }
+        if let Some(file) = request.generate.as_deref().filter(|_| !secrets.is_empty()) {
+            let places = &secrets;
+            self.operator
+                .notice(Notice::SecretsGenerated { file, places });
+        }
+        recorded.map_err(|error| WorkspaceError::AdoptionIncomplete(Box::new(error)))?;
+
+        let options = Options {
+            refresh: RefreshMode::False,
+            ..Options::default()
+        };
+        let planned = plan::plan(&runtime, &state, &options).await;
+        runtime.shut_down().await;
+        Ok(Adopted {
+            addresses: adoption.estate().addresses().collect(),
+            outlook: adoption.outlook(&graph, planned.as_ref().ok().map(|made| &made.plan)),
+            omissions: adoption.into_omissions(),
+            unchecked: planned.err(),
+            secrets,
+        })
+    }
+
+    /// Has the providers turn the foreign objects into records, and writes their declarations into
+    /// `draft`. Returns the state as it was found, and the places of the secrets in the draft.
+    async fn convert(
+        &self,
+        request: &AdoptionRequest,
+        adoption: &mut Adoption,
+        draft: Option<&Draft>,
+    ) -> Result<(View, Vec<String>)> {
+        let program = self.files(&request.inputs).load()?;
+        let Session { runtime, state } = self.open_program(&program, &request.inputs, None).await?;
+        let view = checked(state).await?.view().await?;
+        let conflicts = adoption.conflicts(&view);
+        if !conflicts.is_empty() && !request.overwrite {
+            return Err(WorkspaceError::AdoptionConflicts(conflicts));
+        }
+        let converting = async {
+            adoption.convert(&runtime, &view).await?;
+            let Some(draft) = draft else {
+                return Ok(None);
+            };
+            let root = CueSpec::undiscovered(&program)?;
+            adoption
+                .generate(&runtime, &root, &draft.package)
+                .await
+                .map(Some)
+        };
+        let generated = self.interrupts.unless(Stage::Drain, converting).await;
+        runtime.shut_down().await;
+        let (Some(generated), Some(draft)) = (generated.ok_or(RunError::Interrupted)??, draft)
+        else {
+            return Ok((view, Vec::new()));
+        };
+        if !generated.secrets.is_empty() {
+            draft.make_private()?;
+        }
+        draft.write(&generated.text)?;
+        Ok((view, generated.secrets))
+    }
+
+    async fn install(&self, inputs: &Inputs, setup: &Setup) -> Result<()> {
+        let files = self.files(inputs);
+        let requirements = files.scan()?.requirements;
+        let initialised = files.init(setup, &requirements, Versions::Locked).await?;
+        for warning in &initialised.warnings {
+            self.operator.notice(Notice::Install(warning));
+        }
+        Ok(())
+    }
+}
+
+/// The lock file beside the state, if there is one, says which versions wrote it.
+fn read_estate(file: &Path) -> Result<Estate> {
+    let path = || file.to_owned();
+    let bytes = fs::read(file).map_err(|error| WorkspaceError::File {
+        path: path(),
+        error,
+    })?;
+    let lock = fs::read_to_string(file.with_file_name(".terraform.lock.hcl")).ok();
+    Estate::parse(&bytes, lock.as_deref()).map_err(|error| WorkspaceError::Tfstate {
+        path: path(),
+        error: Box::new(error),
+    })
+}

@@ -1,0 +1,185 @@
+//! Applying a plan: one that is made here and now, or one from a file.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use super::gates::{check_fresh, check_hash};
+use super::open::Session;
+use super::plan::Planning;
+use super::provenance::inputs_of;
+use super::{Notice, PlanRequest, PlanSource, Result, Workspace, WorkspaceError};
+use crate::apply::{Applier, ApplyError, LockTimeout, Portion, Prepared, Report};
+use crate::plan::{Marks, Plan, PlanFileError, Planned, Saved, Staleness};
+use crate::runtime::{RunError, Stage};
+use crate::state::LockMode;
+
+/// How a command wants a plan applied.
+pub struct ApplyRequest {
+    pub approval: Approval,
+    pub lock_mode: LockMode,
+    /// How long to wait, in all, for locks that others hold.
+    pub lock_timeout: Duration,
+}
+
+pub enum Approval {
+    /// The reviewer is asked, unless the plan comes from a file or has no effects.
+    Ask,
+    /// Whatever the plan is, it is approved.
+    Given,
+    /// Only a plan with this hash is approved.
+    ForHash(String),
+}
+
+/// Which saved plan to apply, and how much of it.
+pub struct SavedApplyRequest {
+    pub file: String,
+    pub portion: Portion,
+    pub parallelism: Option<NonZeroUsize>,
+    pub policies: Vec<String>,
+}
+
+/// Whoever looks at a plan before it is applied.
+pub trait Reviewer {
+    fn show(&self, plan: &Plan);
+
+    fn can_be_asked(&self) -> bool;
+
+    /// Whether to go ahead. A signal cancels the question, and then calls `interrupted`.
+    async fn approves(&self, plan: &Plan) -> bool;
+
+    fn interrupted(&self);
+}
+
+pub struct Applied {
+    pub plan: Plan,
+    pub report: Report,
+}
+
+impl Workspace {
+    /// Plans, has the plan approved, and applies it. `None` if the reviewer said no.
+    pub async fn plan_and_apply(
+        &self,
+        planning: &PlanRequest,
+        request: &ApplyRequest,
+        reviewer: &impl Reviewer,
+    ) -> Result<Option<Applied>> {
+        let lock_timeout = LockTimeout::new(request.lock_timeout);
+        loop {
+            let mut open = self.open_for_planning(planning).await?;
+            open.options.applies_next = true;
+            open.session.state = self.with_lock_mode(open.session.state, request.lock_mode);
+            let outcome = self.try_once(&open, request, &lock_timeout, reviewer).await;
+            let applied_nothing = open.session.runtime.transaction().is_none();
+            open.session.runtime.shut_down().await;
+            // Whoever was waited for has most likely changed the very nodes that were planned.
+            let is_stale = outcome.as_ref().is_err_and(WorkspaceError::is_stale);
+            if !(lock_timeout.has_waited() && is_stale && applied_nothing) {
+                // As after a plan, freeing it would only delay the exit.
+                std::mem::forget(open);
+                return outcome;
+            }
+            self.operator.notice(Notice::PlanningAgain);
+        }
+    }
+
+    async fn try_once(
+        &self,
+        open: &Planning,
+        request: &ApplyRequest,
+        lock_timeout: &LockTimeout,
+        reviewer: &impl Reviewer,
+    ) -> Result<Option<Applied>> {
+        let (Session { runtime, state }, unmarked) = (&open.session, Marks::default());
+        let Planned { plan, contents, .. } = self.plan_in(&open.session, &open.options).await?;
+        reviewer.show(&plan);
+        let must_ask = matches!(request.approval, Approval::Ask);
+        if must_ask && !reviewer.can_be_asked() {
+            return Err(WorkspaceError::CannotAsk);
+        }
+        self.judge(&open.policies, &plan, &unmarked)?;
+        if let Approval::ForHash(hash) = &request.approval {
+            check_hash(&plan, hash)?;
+        }
+
+        let prepared = if must_ask && plan.has_effects() {
+            let answer = self
+                .interrupts
+                .unless(Stage::Drain, reviewer.approves(&plan));
+            let Some(approved) = answer.await else {
+                reviewer.interrupted();
+                return Err(RunError::Interrupted.into());
+            };
+            if !approved {
+                return Ok(None);
+            }
+            // A person may have taken any time to answer, so the state is read again.
+            Prepared::new(runtime, state, &plan, &unmarked).await?
+        } else {
+            if plan.has_effects() {
+                self.operator.notice(Notice::ApprovedInAdvance);
+            }
+            Prepared::against(contents, runtime, state, &plan, &unmarked)
+        };
+        let applier = Applier {
+            invocation: &self.invocation,
+            file: None,
+            lock_timeout,
+        };
+        let report = applier.apply(prepared, &Portion::All).await;
+        let report = report.map_err(|e| WorkspaceError::from_apply(e, PlanSource::ThisCommand))?;
+        Ok(Some(Applied { plan, report }))
+    }
+
+    pub async fn apply_saved(
+        &self,
+        saved: &SavedApplyRequest,
+        request: &ApplyRequest,
+    ) -> Result<Applied> {
+        let (
+            file,
+            Saved {
+                plan,
+                marks,
+                is_encrypted,
+            },
+        ) = self.saved_plan(&saved.file).await?;
+        if let Approval::ForHash(hash) = &request.approval {
+            check_hash(&plan, hash)?;
+        }
+        let policies = self.read_policies(&saved.policies)?;
+        let Session { runtime, state } = self.open(&inputs_of(&plan), saved.parallelism).await?;
+        if state.keyring().is_on() && !is_encrypted {
+            return Err(PlanFileError::NotEncrypted(saved.file.clone()).into());
+        }
+        let state = self.with_lock_mode(state, request.lock_mode);
+        let failed = |error: ApplyError| WorkspaceError::from_apply(error, PlanSource::File);
+        let applying = async {
+            check_fresh(Staleness::of_root(&runtime, &plan)?)?;
+            let prepared = Prepared::new(&runtime, &state, &plan, &marks).await?;
+            check_fresh(prepared.staleness(&prepared.select(&saved.portion).map_err(failed)?))?;
+            self.judge(&policies, &plan, prepared.applied())?;
+            let applier = Applier {
+                invocation: &self.invocation,
+                file: Some(&file),
+                lock_timeout: &LockTimeout::new(request.lock_timeout),
+            };
+            applier
+                .apply(prepared, &saved.portion)
+                .await
+                .map_err(failed)
+        };
+        let report = applying.await;
+        runtime.shut_down().await;
+        Ok(Applied {
+            report: report?,
+            plan,
+        })
+    }
+}
+
+impl WorkspaceError {
+    /// Whether a new plan might succeed where this one was refused.
+    fn is_stale(&self) -> bool {
+        matches!(self, Self::Stale { .. } | Self::NotApproved { .. })
+    }
+}

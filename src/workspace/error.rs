@@ -1,0 +1,120 @@
+//! Why a use case failed.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::adopt::TfstateError;
+use crate::apply::ApplyError;
+use crate::frontend::cue::LoadError;
+use crate::graph::{Addr, SpecError, join};
+use crate::install::SetupError;
+use crate::plan::{PlanFileError, Staleness};
+use crate::policy::PolicyError;
+use crate::runtime::RunError;
+use crate::state::{Holder, Rejection, StateError, TxnId};
+
+#[derive(Debug, thiserror::Error)]
+pub enum WorkspaceError {
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    #[error(transparent)]
+    Spec(#[from] SpecError),
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    #[error(transparent)]
+    State(#[from] StateError),
+    #[error(transparent)]
+    Run(#[from] RunError),
+    #[error(transparent)]
+    PlanFile(#[from] PlanFileError),
+    #[error(transparent)]
+    Policy(#[from] PolicyError),
+    /// Never [`ApplyError::Stale`], which becomes [`WorkspaceError::Stale`].
+    #[error(transparent)]
+    Apply(Box<ApplyError>),
+    #[error("handling signals: {0}")]
+    Signals(io::Error),
+    #[error("{}: {error}", .path.display())]
+    File { path: PathBuf, error: io::Error },
+
+    /// Nothing was changed.
+    #[error("the plan is stale")]
+    Stale {
+        plan: PlanSource,
+        reasons: Vec<Staleness>,
+    },
+    #[error(
+        "this is not the plan that was approved: its hash is {found}, not {approved}; nothing was \
+         changed"
+    )]
+    NotApproved { found: String, approved: String },
+    /// The plan needs approval, and the reviewer has no way to ask for it.
+    #[error("nobody can be asked for approval")]
+    CannotAsk,
+    #[error("plan rejected: {0}")]
+    ReservationRejected(Rejection),
+    #[error(
+        "the tag {0} is a credential or a write-only value, and a saved plan would carry it; pass \
+         it in the environment, with pravo.#SecretEnv"
+    )]
+    SecretTag(String),
+
+    #[error("--out {0} names a CUE file, and a plan is none")]
+    PlanOverSource(String),
+    #[error("{0} is neither s3://BUCKET/KEY nor gs://BUCKET/KEY")]
+    NotABucketUrl(String),
+    #[error("{0:?} is a directory, not a plan file")]
+    PlanIsDirectory(String),
+
+    #[error(
+        "{} is still renewing its lease. Add --force to take all of its locks; it then stops with \
+         \"lock lost\", and the results of its calls in flight have to be recovered.",
+        .0.entry().describe()
+    )]
+    HolderAlive(Box<Holder>),
+    #[error("{0} is not locked")]
+    NodeNotLocked(Addr),
+    #[error("transaction {0} holds no locks")]
+    TxnHoldsNothing(TxnId),
+
+    #[error("{0} holds other files than a state; name a new or empty directory")]
+    DirectoryInUse(String),
+    #[error("{0} is the root's own state")]
+    CopyOntoItself(String),
+
+    #[error("{}: {error}", .path.display())]
+    Tfstate {
+        path: PathBuf,
+        error: Box<TfstateError>,
+    },
+    #[error("--generate takes the name of a file in the root, such as main.cue, not {0:?}")]
+    NotARootFile(String),
+    #[error("{0} exists; --generate writes only a new file")]
+    GeneratedFileExists(String),
+    #[error(
+        "the state already has {}; --force overwrites them, and forgets their objects",
+        join(.0, ", ")
+    )]
+    AdoptionConflicts(Vec<Addr>),
+    #[error(
+        "{0}\nSome records may be missing; run the command again with --force and without \
+         --generate before you apply."
+    )]
+    AdoptionIncomplete(Box<RunError>),
+}
+
+/// Where a stale plan came from, which decides what its user should do next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PlanSource {
+    File,
+    ThisCommand,
+}
+
+impl WorkspaceError {
+    pub(super) fn from_apply(error: ApplyError, plan: PlanSource) -> Self {
+        match error {
+            ApplyError::Stale(reasons) => Self::Stale { plan, reasons },
+            error => Self::Apply(Box::new(error)),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Giving a specification its recorded values, so that it can be printed with them.
+
+use pravo_providers::{AttributePath, Block, Family, Value};
+
+use super::open::checked;
+use super::{Notice, Result, Workspace};
+use crate::frontend::Inputs;
+use crate::frontend::cue::CueSpec;
+use crate::graph::{Kind, Node, Spec};
+use crate::install::{Requirements, SetupError, Toolchain};
+use crate::plan::masking::Secrets;
+use crate::runtime::value_of;
+use crate::state::{Access, View};
+
+impl Workspace {
+    /// Gives each node its record. Unless secrets are to be shown, they are left unknown, so that
+    /// nothing that is computed from one can be printed. It starts no provider to do so.
+    pub async fn fill_in_records(
+        &self,
+        spec: &CueSpec,
+        inputs: &Inputs,
+        secrets: Secrets,
+    ) -> Result<()> {
+        let view = self.records_for(spec).await?;
+        let requirements = Requirements::of(&spec.graph());
+        let toolchain = self.files(inputs).toolchain(&self.setup, requirements);
+        if let (Err(error), Secrets::Masked) = (&toolchain, secrets) {
+            self.operator.notice(Notice::SchemasUnavailable(error));
+        }
+        loop {
+            let graph = spec.graph();
+            for node in graph.nodes() {
+                let Ok(config) = spec.config(node) else {
+                    continue;
+                };
+                let record = view.record(&node.addr);
+                let record =
+                    record.filter(|r| node.kind.is_recorded() && r.type_name == node.type_name());
+                let mut masked = secrets.paths(record.map_or(&[], |record| &record.sensitive));
+                if secrets == Secrets::Masked {
+                    masked.extend(config.sensitive.iter().cloned());
+                    if let Ok(toolchain) = &toolchain {
+                        masked.extend(marked_by_schema(toolchain, node, &config.value).await?);
+                    }
+                }
+                match record {
+                    Some(record) => spec.conceal(node, &config, value_of(&record.object), &masked),
+                    None if masked.is_empty() => {}
+                    None => spec.conceal(node, &config, config.value.clone(), &masked),
+                }
+            }
+            let grew =
+                || spec.discover().is_ok() && spec.graph().nodes().len() > graph.nodes().len();
+            if graph.pending.is_empty() || !grew() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// A root with no resource and no data source needs no access to its state.
+    async fn records_for(&self, spec: &CueSpec) -> Result<View> {
+        let graph = spec.graph();
+        if !graph.nodes().iter().any(|node| node.kind.is_recorded()) {
+            return Ok(View::default());
+        }
+        let (state, keys) = (&spec.settings().state, &spec.settings().encryption);
+        let state = self.stores.open(state, keys, Access::AsConfigured).await?;
+        Ok(checked(state).await?.view().await?)
+    }
+}
+
+async fn marked_by_schema(
+    toolchain: &Toolchain,
+    node: &Node,
+    config: &Value,
+) -> std::result::Result<Vec<AttributePath>, SetupError> {
+    let Some(instance) = &node.instance else {
+        return Ok(Vec::new());
+    };
+    let schemas = toolchain.schema(&instance.source).await?;
+    let marked = |block: &Block| {
+        [
+            block.sensitive_paths(config),
+            block.write_only_paths(config),
+        ]
+        .concat()
+    };
+    let family = match node.kind {
+        Kind::Provider => return Ok(marked(schemas.provider())),
+        Kind::Resource => Family::Resource,
+        Kind::Data => Family::DataSource,
+        Kind::Ephemeral => Family::Ephemeral,
+        _ => return Ok(Vec::new()),
+    };
+    let schema = schemas.schema(family, node.type_name())?;
+    Ok(schema.map_or(Vec::new(), |schema| marked(&schema.block)))
+}

@@ -1,0 +1,51 @@
+//! What a plan has to pass before it is saved or applied.
+
+use super::{Notice, PlanSource, Result, Workspace, WorkspaceError};
+use crate::plan::{Marks, Plan, Staleness};
+use crate::policy::Policy;
+use crate::redaction;
+
+impl Workspace {
+    /// The names are paths that start at the root.
+    pub(super) fn read_policies(&self, names: &[String]) -> Result<Vec<Policy>> {
+        let read = |name: &String| Ok(Policy::read(self.root(), name)?);
+        names.iter().map(read).collect()
+    }
+
+    /// Fails at the first policy that the plan violates.
+    pub(super) fn judge(&self, policies: &[Policy], plan: &Plan, applied: &Marks) -> Result<()> {
+        for policy in policies {
+            policy.judge(plan, applied, self.operator.wording())?;
+            self.operator.notice(Notice::PolicySatisfied(policy));
+        }
+        Ok(())
+    }
+}
+
+/// `approved` is a hash as a person pasted it.
+pub(super) fn check_hash(plan: &Plan, approved: &str) -> Result<()> {
+    let found = plan.hash();
+    if found.eq_ignore_ascii_case(approved.trim()) {
+        return Ok(());
+    }
+    let approved = approved.to_owned();
+    Err(WorkspaceError::NotApproved { found, approved })
+}
+
+/// Refuses a saved plan if there is any reason to.
+pub(super) fn check_fresh(reasons: Vec<Staleness>) -> Result<()> {
+    if reasons.is_empty() {
+        return Ok(());
+    }
+    let plan = PlanSource::File;
+    Err(WorkspaceError::Stale { plan, reasons })
+}
+
+/// A plan's file carries its tags, so none of them may be a value that must never be stored.
+pub(super) fn check_tags_storable(plan: &Plan) -> Result<()> {
+    let mut tags = plan.provenance.tags.iter();
+    match tags.find(|(_, value)| redaction::is_unstorable(value)) {
+        None => Ok(()),
+        Some((name, _)) => Err(WorkspaceError::SecretTag(name.clone())),
+    }
+}

@@ -1,0 +1,108 @@
+//! Whole use cases: opening a root and its state, planning, judging, applying, adopting and
+//! recovering. They decide what happens and return values, and know nothing of terminals.
+
+mod adoption;
+mod apply;
+mod copy;
+mod draft;
+mod edit;
+mod error;
+mod eval;
+mod gates;
+mod host;
+mod locks;
+mod open;
+mod operator;
+mod plan;
+mod plan_file;
+mod provenance;
+mod recover;
+mod review;
+mod stores;
+mod why;
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use self::adoption::{Adopted, AdoptionRequest};
+pub use self::apply::{Applied, ApplyRequest, Approval, Reviewer, SavedApplyRequest};
+pub use self::copy::{Copied, OldKeys};
+pub use self::error::{PlanSource, WorkspaceError};
+pub use self::locks::{Force, Survey, UnlockTarget};
+pub use self::open::{OpenState, StateUse};
+pub use self::operator::{Notice, Operator};
+pub use self::plan::PlanRequest;
+pub use self::recover::Verdict;
+use self::stores::Stores;
+pub use self::why::{Answer, Fate, Finding};
+use crate::install::Setup;
+use crate::runtime::Interrupts;
+use crate::state::{Invocation, Timing};
+use crate::world::World;
+
+type Result<T> = std::result::Result<T, WorkspaceError>;
+
+/// One root, as one command of one process works on it.
+pub struct Workspace {
+    /// Where the root is, and where its providers come from.
+    setup: Setup,
+    world: Arc<dyn World>,
+    stores: Stores,
+    invocation: Invocation,
+    /// The actor, if one was named. The invocation has a default, which plans leave out.
+    named_actor: Option<String>,
+    operator: Rc<dyn Operator>,
+    /// The process's only set, so that a signal counts however often the root is opened.
+    interrupts: Interrupts,
+    catches_signals: Cell<bool>,
+}
+
+/// What a workspace is made from.
+pub struct Environment {
+    pub setup: Setup,
+    pub world: Arc<dyn World>,
+    pub timing: Timing,
+    pub invocation: Invocation,
+    pub named_actor: Option<String>,
+}
+
+impl Workspace {
+    pub fn new(environment: Environment, operator: Rc<dyn Operator>) -> Self {
+        let Environment {
+            setup,
+            world,
+            timing,
+            invocation,
+            named_actor,
+        } = environment;
+        Self {
+            stores: Stores::new(setup.root.clone(), world.clone(), timing),
+            setup,
+            world,
+            invocation,
+            named_actor,
+            operator,
+            interrupts: Interrupts::default(),
+            catches_signals: Cell::new(false),
+        }
+    }
+
+    /// The root's directory, as an absolute path.
+    pub fn root(&self) -> &Path {
+        &self.setup.root
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    pub fn world(&self) -> &dyn World {
+        &*self.world
+    }
+
+    fn path(&self, relative: &str) -> PathBuf {
+        self.root().join(relative)
+    }
+}

@@ -1,0 +1,156 @@
+//! Opening a root with its state, or the state alone.
+
+use std::num::NonZeroUsize;
+use std::rc::Rc;
+
+use super::host::RealHost;
+use super::{Notice, Result, Workspace, WorkspaceError};
+use crate::encryption::KeySources;
+use crate::frontend::Inputs;
+use crate::frontend::cue::{CueProgram, CueRoot, CueSpec};
+use crate::graph::Spec;
+use crate::install::Requirements;
+use crate::runtime::{RunError, Runtime, Stage};
+use crate::settings::Settings;
+use crate::state::{Access, LockMode, State};
+
+/// A root that is ready to be planned or applied.
+pub(super) struct Session {
+    pub runtime: Runtime,
+    pub state: State,
+}
+
+/// A root's state, opened without evaluating anything but the settings. So it stays within reach
+/// while the rest of the root is broken, and before `pravo init`.
+pub struct OpenState<'a> {
+    pub state: State,
+    pub(super) workspace: &'a Workspace,
+    /// How the root's settings say to get the state's key.
+    pub(super) keys: KeySources,
+}
+
+/// What a command wants of the state, which decides whether it needs a key and a sound state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum StateUse {
+    /// Reading or editing records and outputs.
+    Records,
+    /// Reading the log, or clearing and watching locks. These are never sealed.
+    Locks,
+    /// One look at the locks. It uses a key that is at hand, because that opens the snapshot and
+    /// so saves a request for each node.
+    LockSurvey,
+    /// Pushing, probing or rekeying, which have a use for a state that is unfinished or is in a
+    /// store that is unfit.
+    Repair,
+}
+
+impl Workspace {
+    /// The root's files, for commands that need no state.
+    pub fn files(&self, inputs: &Inputs) -> CueRoot {
+        CueRoot::new(self.root(), inputs)
+    }
+
+    pub(super) async fn open(
+        &self,
+        inputs: &Inputs,
+        parallelism: Option<NonZeroUsize>,
+    ) -> Result<Session> {
+        self.open_program(&self.files(inputs).load()?, inputs, parallelism)
+            .await
+    }
+
+    /// From here on a signal is a request to stop.
+    pub(super) async fn open_program(
+        &self,
+        program: &CueProgram,
+        inputs: &Inputs,
+        parallelism: Option<NonZeroUsize>,
+    ) -> Result<Session> {
+        let spec = CueSpec::undiscovered(program)?;
+        let Settings {
+            state, encryption, ..
+        } = spec.settings();
+        let state = self
+            .stores
+            .open(state, encryption, Access::AsConfigured)
+            .await;
+        state.iter().for_each(State::read_ahead);
+        // A fault in the root is reported before one in reaching the state.
+        spec.discover()?;
+        let requirements = Requirements::of(&spec.graph());
+        let toolchain = self.files(inputs).toolchain(&self.setup, requirements)?;
+        for package in &program.outdated_packages(&toolchain) {
+            self.operator.notice(Notice::OutdatedPackage(package));
+        }
+        let state = state?;
+        self.heed_signals()?;
+        let host = Rc::new(RealHost {
+            toolchain,
+            stores: self.stores.clone(),
+        });
+        let (world, sink) = (self.world.clone(), self.operator.clone());
+        let mut runtime = Runtime::new(Box::new(spec), host, world, sink, self.interrupts.clone());
+        runtime.parallelism = parallelism.map_or(runtime.parallelism, NonZeroUsize::get);
+        Ok(Session { runtime, state })
+    }
+
+    /// Starts catching signals. If one has come since the root was last opened, nothing was there
+    /// to be stopped by it, so it ends the command here.
+    fn heed_signals(&self) -> Result<()> {
+        if !self.catches_signals.replace(true) {
+            let caught = self.operator.catch_signals(&self.interrupts);
+            caught.map_err(WorkspaceError::Signals)?;
+        }
+        match self.interrupts.stage() {
+            Stage::Calm => Ok(()),
+            _ => Err(RunError::Interrupted.into()),
+        }
+    }
+
+    pub async fn open_state(
+        &self,
+        inputs: &Inputs,
+        purpose: StateUse,
+        lock_mode: LockMode,
+    ) -> Result<OpenState<'_>> {
+        let Settings {
+            state,
+            encryption: keys,
+            ..
+        } = self.files(inputs).settings()?;
+        let state = self
+            .stores
+            .open(&state, &keys, Access::AsConfigured)
+            .await?;
+        let state = match purpose {
+            StateUse::Repair => state,
+            // A key command may prompt or be slow, which a look at the locks must not wait for.
+            StateUse::LockSurvey if keys.key_command.is_empty() && state.meta().await.is_ok() => {
+                state
+            }
+            StateUse::LockSurvey | StateUse::Locks => {
+                checked(state.with_keys(state.keyring().clone(), Access::LocksOnly)).await?
+            }
+            StateUse::Records => checked(state).await?,
+        };
+        Ok(OpenState {
+            state: self.with_lock_mode(state, lock_mode),
+            workspace: self,
+            keys,
+        })
+    }
+
+    pub(super) fn with_lock_mode(&self, state: State, mode: LockMode) -> State {
+        if mode == LockMode::Ignored {
+            self.operator.notice(Notice::LocksIgnored);
+        }
+        state.with_lock_mode(mode)
+    }
+}
+
+/// Fails for a state that cannot be used: one of a newer format, or half copied, or under a key
+/// that is not at hand.
+pub(super) async fn checked(state: State) -> Result<State> {
+    state.meta().await?;
+    Ok(state)
+}

@@ -1,0 +1,204 @@
+//! Making a plan, and keeping it for later.
+
+use std::mem::ManuallyDrop;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::gates::check_tags_storable;
+use super::open::Session;
+use super::{Notice, Result, Workspace, WorkspaceError};
+use crate::encryption::DataKey;
+use crate::frontend::Inputs;
+use crate::plan::{
+    self, DriftReport, DriftScope, Explanations, Marks, Options, Plan, PlanFile, Planned,
+};
+use crate::policy::Policy;
+use crate::state::{State, StateError, View, admin};
+
+/// What a command wants planned.
+pub struct PlanRequest {
+    pub inputs: Inputs,
+    pub parallelism: Option<NonZeroUsize>,
+    /// The files of the policies that the plan must satisfy.
+    pub policies: Vec<String>,
+    /// The workspace fills in the provenance.
+    pub options: Options,
+}
+
+/// A root that is open, and ready to be planned as a request says.
+pub(super) struct Planning {
+    pub session: Session,
+    pub policies: Vec<Policy>,
+    pub options: Options,
+}
+
+/// A plan that can be shown. Only after [`Proposal::judge`] can it be reserved or saved.
+pub struct Proposal<'a> {
+    pub plan: Plan,
+    pub explanations: Explanations,
+    workspace: &'a Workspace,
+    state: State,
+    policies: Vec<Policy>,
+    /// Where it is to be saved, and under which key if the state is encrypted.
+    file: Option<(PlanFile, Option<Arc<DataKey>>)>,
+}
+
+/// A proposal that satisfies its policies.
+pub struct Accepted<'a>(&'a Proposal<'a>);
+
+impl Workspace {
+    /// `out` names the file that the plan is to be saved in. A wrong name fails before any work.
+    pub async fn plan(&self, request: &PlanRequest, out: Option<&str>) -> Result<Proposal<'_>> {
+        let file = match out {
+            Some(name) if name.ends_with(".cue") => {
+                return Err(WorkspaceError::PlanOverSource(name.to_owned()));
+            }
+            Some(name) => Some(self.plan_file(name, &request.inputs).await?),
+            None => None,
+        };
+        let Planning {
+            session,
+            policies,
+            options,
+        } = self.open_for_planning(request).await?;
+        let planned = self.plan_in(&session, &options).await;
+        session.runtime.shut_down().await;
+        let Planned {
+            plan,
+            explanations,
+            contents,
+        } = planned?;
+        let state = session.state.clone();
+        // The process is about to end, and freeing a large estate takes a tenth of a plan's time.
+        let _ = ManuallyDrop::new((session, contents));
+        let file = match file {
+            Some(file) => {
+                check_tags_storable(&plan)?;
+                Some((file, state.key_for_plan().await?))
+            }
+            None => None,
+        };
+        Ok(Proposal {
+            plan,
+            explanations,
+            workspace: self,
+            state,
+            policies,
+            file,
+        })
+    }
+
+    /// Reads the resources in `scope`, and marks those that differ from their records.
+    pub async fn drift(
+        &self,
+        inputs: &Inputs,
+        parallelism: Option<NonZeroUsize>,
+        scope: DriftScope,
+    ) -> Result<DriftReport> {
+        let Session { runtime, state } = self.open(inputs, parallelism).await?;
+        let report = plan::drift(&runtime, &state, scope).await;
+        runtime.shut_down().await;
+        Ok(report?)
+    }
+
+    pub(super) async fn open_for_planning(&self, request: &PlanRequest) -> Result<Planning> {
+        let policies = self.read_policies(&request.policies)?;
+        let program = self.files(&request.inputs).load()?;
+        let session = self
+            .open_program(&program, &request.inputs, request.parallelism)
+            .await?;
+        // The other variables would put this machine's directory and user in the plan for nothing.
+        let used = program.used_inputs(&request.inputs);
+        let options = Options {
+            provenance: self.provenance(used),
+            ..request.options.clone()
+        };
+        Ok(Planning {
+            session,
+            policies,
+            options,
+        })
+    }
+
+    pub(super) async fn plan_in(&self, session: &Session, options: &Options) -> Result<Planned> {
+        let planned = plan::plan(&session.runtime, &session.state, options).await?;
+        self.point_to_saved_results(&session.state, &planned.contents.view)
+            .await;
+        Ok(planned)
+    }
+
+    async fn point_to_saved_results(&self, state: &State, view: &View) {
+        if view.nodes().all(|node| node.unsettled.is_empty()) {
+            return;
+        }
+        let results = admin::unrecorded(state).await.unwrap_or_else(|error| {
+            tracing::info!("looking for saved results: {error}");
+            Vec::new()
+        });
+        for result in &results {
+            if view
+                .node(&result.addr)
+                .is_some_and(|node| result.fits(node))
+            {
+                let (addr, verb) = (&result.addr, result.intent.action);
+                self.operator.notice(Notice::SavedResult { addr, verb });
+            }
+        }
+    }
+}
+
+impl Proposal<'_> {
+    /// Fails at the first policy that the plan violates. `satisfied` hears of each one before it.
+    pub fn judge(&self, mut satisfied: impl FnMut(&Policy)) -> Result<Accepted<'_>> {
+        let wording = self.workspace.operator.wording();
+        for policy in &self.policies {
+            policy.judge(&self.plan, &Marks::default(), wording)?;
+            satisfied(policy);
+        }
+        Ok(Accepted(self))
+    }
+}
+
+impl Accepted<'_> {
+    /// Keeps others from applying to the nodes that the plan changes.
+    pub async fn reserve(&self, length: Duration) -> Result<()> {
+        let Proposal {
+            plan,
+            workspace,
+            state,
+            ..
+        } = self.0;
+        let claim = plan.claim(&plan.counted().map(|change| &change.addr).collect());
+        let nodes = claim.writes.len();
+        if nodes == 0 {
+            return Ok(());
+        }
+        let until = match state
+            .reservations()
+            .reserve(&claim, &workspace.invocation, length)
+            .await
+        {
+            Err(StateError::Rejected(by)) => return Err(WorkspaceError::ReservationRejected(by)),
+            reserved => reserved?,
+        };
+        workspace.operator.notice(Notice::Reserved { nodes, until });
+        Ok(())
+    }
+
+    /// Writes the plan's file, if one was named.
+    pub async fn save(&self) -> Result<()> {
+        let Proposal {
+            plan,
+            workspace,
+            file,
+            ..
+        } = self.0;
+        if let Some((file, key)) = file {
+            let wording = workspace.operator.wording();
+            file.save(plan, wording, key.as_deref(), workspace.world())
+                .await?;
+        }
+        Ok(())
+    }
+}

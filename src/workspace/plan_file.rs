@@ -1,0 +1,68 @@
+//! Finding a plan's file, in a directory or in a bucket.
+
+use std::sync::Arc;
+
+use pravo_backends::{Client, FileStore, Store};
+
+use super::{Result, Workspace, WorkspaceError};
+use crate::frontend::Inputs;
+use crate::plan::{PlanFile, Saved};
+use crate::settings::{BucketFolder, BucketService};
+
+impl Workspace {
+    /// A saved plan, opened with the root's keys if it is encrypted.
+    pub async fn saved_plan(&self, name: &str) -> Result<(PlanFile, Saved)> {
+        // The plan carries its own tags, and they are not known until it has been read.
+        let untagged = Inputs::default();
+        let file = self.plan_file(name, &untagged).await?;
+        let keyring =
+            || -> Result<_> { Ok(self.stores.keyring(self.files(&untagged).encryption()?)) };
+        let saved = file.load(keyring).await?;
+        Ok((file, saved))
+    }
+
+    /// `name` is a path, or an `s3://` or `gs://` URL.
+    pub(super) async fn plan_file(&self, name: &str, inputs: &Inputs) -> Result<PlanFile> {
+        let (store, key) = if name.contains("://") {
+            let (folder, key) =
+                split_url(name).ok_or_else(|| WorkspaceError::NotABucketUrl(name.to_owned()))?;
+            let settings = self.files(inputs).settings_for_folder(folder)?;
+            (self.stores.connect(&settings).await?, key.to_owned())
+        } else {
+            self.in_directory(name)?
+        };
+        let client = Client::new(store, self.stores.timing.store_retry);
+        Ok(PlanFile::new(name.to_owned(), client, key))
+    }
+
+    fn in_directory(&self, name: &str) -> Result<(Arc<dyn Store>, String)> {
+        let path = self.path(name);
+        // Marks must go to the file itself, and not replace a link to it.
+        let path = path.canonicalize().unwrap_or(path);
+        let key = path.file_name().and_then(|key| key.to_str());
+        match (path.parent(), key) {
+            (Some(directory), Some(key)) if !path.is_dir() => Ok((
+                Arc::new(FileStore::new(directory.to_owned())),
+                key.to_owned(),
+            )),
+            _ => Err(WorkspaceError::PlanIsDirectory(name.to_owned())),
+        }
+    }
+}
+
+/// The folder that a URL names, and the name of the file in it.
+fn split_url(url: &str) -> Option<(BucketFolder<'_>, &str)> {
+    let (service, place) = match url.split_once("://")? {
+        ("s3", place) => (BucketService::S3, place),
+        ("gs", place) => (BucketService::Gcs, place),
+        _ => return None,
+    };
+    let (bucket, path) = place.split_once('/')?;
+    let (prefix, key) = path.rsplit_once('/').unwrap_or(("", path));
+    let folder = BucketFolder {
+        service,
+        bucket,
+        prefix,
+    };
+    (!bucket.is_empty()).then_some((folder, key))
+}

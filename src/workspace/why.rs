@@ -1,0 +1,116 @@
+//! What a plan would do to particular nodes, and for which reasons.
+
+use super::open::Session;
+use super::{Result, Workspace};
+use std::rc::Rc;
+
+use crate::frontend::Inputs;
+use crate::graph::{Addr, Graph, Kind, Node};
+use crate::plan::{self, Action, Explanations, Options, Plan, Planned, Reason, Unrecorded};
+use crate::suggestion::closest;
+
+/// A plan that can be asked about any address.
+pub struct Finding {
+    plan: Plan,
+    explanations: Explanations,
+    graph: Rc<Graph>,
+}
+
+pub struct Answer {
+    pub fate: Fate,
+    pub reasons: Vec<Reason>,
+    /// The nodes that read it.
+    pub dependents: Vec<Addr>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Fate {
+    Planned(Action),
+    /// It is an ephemeral resource.
+    Opened,
+    /// It is a function call.
+    Called,
+    /// Its record goes to another address.
+    Moved,
+}
+
+impl Workspace {
+    pub async fn why(&self, inputs: &Inputs, options: Options) -> Result<Finding> {
+        let Session { runtime, state } = self.open(inputs, None).await?;
+        let options = Options {
+            explain: true,
+            ..options
+        };
+        let planned = plan::plan(&runtime, &state, &options).await;
+        runtime.shut_down().await;
+        let Planned {
+            plan, explanations, ..
+        } = planned?;
+        Ok(Finding {
+            plan,
+            explanations,
+            graph: runtime.spec.graph(),
+        })
+    }
+}
+
+impl Finding {
+    /// `None` if neither the specification nor the state has the address.
+    pub fn about(&self, addr: &Addr) -> Option<Answer> {
+        if let Some(own) = self.explanations.get(addr) {
+            return Some(Answer {
+                fate: Fate::Planned(own.action),
+                reasons: own.reasons.clone(),
+                dependents: own.dependents.clone(),
+            });
+        }
+        if let Some(node) = self.graph.get(addr) {
+            return Some(self.about_unrecorded(node));
+        }
+        let mut changes = self.plan.changes.values();
+        let (fate, reason) = match changes.find(|change| change.moved_from() == Some(addr)) {
+            Some(change) => (Fate::Moved, Reason::MovesTo(change.addr.clone())),
+            None => (
+                Fate::Planned(self.plan.outputs.get(addr)?.action),
+                Reason::Removed,
+            ),
+        };
+        Some(Answer {
+            fate,
+            reasons: vec![reason],
+            dependents: Vec::new(),
+        })
+    }
+
+    /// The declared address that `typed` may be a misspelling of.
+    pub fn closest(&self, typed: &str) -> Option<String> {
+        closest(typed, self.graph.nodes().iter().map(|node| &node.addr))
+    }
+
+    fn about_unrecorded(&self, node: &Node) -> Answer {
+        let output = self.plan.outputs.get(&node.addr);
+        let action = output.map_or(Action::NoOp, |output| output.action);
+        let planned = Fate::Planned(action);
+        let (fate, kind) = match (node.kind, action) {
+            (Kind::Ephemeral, _) => (Fate::Opened, Unrecorded::Ephemeral),
+            (Kind::Call, _) => (Fate::Called, Unrecorded::Call),
+            (Kind::Provider, _) => (planned, Unrecorded::Provider),
+            (Kind::Output, Action::NoOp) => (planned, Unrecorded::SameOutput),
+            (Kind::Output, Action::Create) => (planned, Unrecorded::NewOutput),
+            (Kind::Output, _) => (planned, Unrecorded::ChangedOutput),
+            _ => (planned, Unrecorded::Input),
+        };
+        let readers = self
+            .graph
+            .nodes()
+            .iter()
+            .filter(|reader| reader.depends_on.contains(&node.addr));
+        let mut dependents: Vec<Addr> = readers.map(|reader| reader.addr.clone()).collect();
+        dependents.sort();
+        Answer {
+            fate,
+            reasons: vec![Reason::Unrecorded(kind)],
+            dependents,
+        }
+    }
+}
