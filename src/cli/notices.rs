@@ -34,7 +34,7 @@ impl Operator for Ui {
                  you apply"
             )),
             Notice::PolicySatisfied(policy) => self.note(satisfied(policy)),
-            Notice::ApprovedInAdvance => self.end_section(),
+            Notice::Planned | Notice::ApprovedInAdvance => self.end_section(),
             Notice::PlanningAgain => {
                 self.note("The state changed during the wait; planning again.".to_owned())
             }

@@ -35,8 +35,8 @@ pub struct Change {
 /// which may be newer than what the state has.
 #[derive(Clone, Debug)]
 pub enum Work {
-    Resource(Declaration, ResourceWork),
-    Data(Declaration, DataWork),
+    Resource(Declared, ResourceWork),
+    Data(Declared, DataWork),
     /// The record goes, and a resource's object is destroyed with it.
     Remove(Box<Record>),
     /// The node has no record and is to get none. It has only deposed objects, or calls whose
@@ -46,7 +46,7 @@ pub enum Work {
 
 /// What the specification says of a node.
 #[derive(Clone, Debug)]
-pub struct Declaration {
+pub struct Declared {
     pub type_name: String,
     pub provider_key: String,
     /// `None` if the configuration was not wholly known.
@@ -262,7 +262,7 @@ impl Change {
         self.replacement().map_or(&[], |how| &how.requires_replace)
     }
 
-    fn declaration(&self) -> Option<&Declaration> {
+    fn declaration(&self) -> Option<&Declared> {
         match &self.work {
             Work::Resource(declared, _) | Work::Data(declared, _) => Some(declared),
             Work::Remove(_) | Work::Settle => None,

@@ -105,7 +105,7 @@ impl Planner<'_> {
         }
     }
 
-    /// Why the record was read, or was not. `None` where the drift is the reason already.
+    /// Why the record was read, or was not. `None` if it has drifted, which is a reason already.
     fn explain_refresh(&self, node: &Node, record: &Record, visit: &Visit) -> Option<Reason> {
         let (mode, target) = (self.options.refresh, self.runtime.target(node).ok());
         if let Some(reading) = self.readings.borrow().get(&node.addr) {

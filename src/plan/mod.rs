@@ -34,7 +34,7 @@ pub use self::model::{Marks, OutputChange, Plan, Provenance, RefreshMode, Stats}
 pub use self::outputs::OutputValue;
 pub use self::parts::Split;
 pub use self::planner::{Options, Planned, plan};
-pub use self::reason::{Hint, NotRead, Reason, RefreshCause, Unrecorded, Warning, Wording};
+pub use self::reason::{Hint, NotRead, Reason, Recordless, RefreshCause, Warning, Wording};
 pub use self::resource::plan_options;
 pub use self::selection::{Remainder, Selection, SelectionError};
 pub use self::staleness::Staleness;

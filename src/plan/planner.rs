@@ -162,7 +162,7 @@ impl<'a> Planner<'a> {
             if !self.options.destroy {
                 self.moves.replace(moves::find(&graph, self.view)?);
             }
-            // While some nodes cannot be listed, only what they wait for is safe to evaluate.
+            // Some nodes exist only once others have results, so those others are visited first.
             let listing = !graph.pending.is_empty();
             let nodes = if listing {
                 graph.upstream(graph.awaited())

@@ -63,7 +63,7 @@ pub enum Reason {
     Refreshed(RefreshCause),
     NotRead(NotRead),
     /// The node is of a kind that has no record.
-    Unrecorded(Unrecorded),
+    Recordless(Recordless),
     /// A reason from a plan file, which holds only its words.
     Saved(String),
 }
@@ -91,7 +91,7 @@ pub enum NotRead {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unrecorded {
+pub enum Recordless {
     Ephemeral,
     Call,
     Provider,

@@ -62,7 +62,8 @@ impl Planner<'_> {
             reading = self
                 .read_if_due(addr, record, &target, own_age, Need::Needed)
                 .await?;
-            // It was adopted while its provider was not at hand to say what is sensitive.
+            // A record that was adopted without its provider may lack sensitive paths, so they are
+            // taken from the schema now.
             if record.provider_version.is_none() {
                 let schema =
                     self.runtime

@@ -2,7 +2,7 @@
 
 use pravo_providers::{self as providers, Diagnostic, Family, IgnoreChanges, PlanOptions, Value};
 
-use super::change::{Declaration, Prior, Replacement, ResourceWork, Work};
+use super::change::{Declared, Prior, Replacement, ResourceWork, Work};
 use super::planner::{Planner, Visit};
 use super::refresh::Need;
 use super::{Change, Reason};
@@ -12,8 +12,8 @@ use crate::runtime::{AtNode, Known, Problem, RunError, Target, parse_paths, path
 use crate::state::{Mode, Record};
 
 /// What has been found out about a declared node, before its work is decided.
-pub(super) struct Draft {
-    pub declared: Declaration,
+pub(super) struct ChangeDraft {
+    pub declared: Declared,
     /// Empty while the node's record can be used in place of its provider's plan.
     pub reasons: Vec<Reason>,
     pub sensitive: Vec<String>,
@@ -22,8 +22,8 @@ pub(super) struct Draft {
     forced: bool,
 }
 
-impl Draft {
-    pub fn finish(self, node: &Node, work: impl FnOnce(Declaration) -> Work) -> Change {
+impl ChangeDraft {
+    pub fn finish(self, node: &Node, work: impl FnOnce(Declared) -> Work) -> Change {
         Change {
             sensitive: self.sensitive,
             create_before_destroy: node.lifecycle.create_before_destroy,
@@ -105,11 +105,11 @@ impl Planner<'_> {
         Visit::default()
     }
 
-    pub fn draft(&self, node: &Node, config: &Config, target: &Target) -> Draft {
+    pub fn draft(&self, node: &Node, config: &Config, target: &Target) -> ChangeDraft {
         let config_hash = config.hash(node);
-        Draft {
+        ChangeDraft {
             reasons: self.reasons_to_reach(node, config, config_hash.as_ref(), target),
-            declared: Declaration {
+            declared: Declared {
                 type_name: node.type_name().to_owned(),
                 provider_key: target.instance.key.clone(),
                 moved_from: self.moves.borrow().get(&node.addr).cloned(),
@@ -130,7 +130,7 @@ impl Planner<'_> {
         config: &Config,
         record: &Record,
         after: Option<Value>,
-        mut draft: Draft,
+        mut draft: ChangeDraft,
     ) -> Result<Visit, RunError> {
         let mut sensitive = parse_paths(&record.sensitive);
         let value = value_of(&record.object);
@@ -256,7 +256,7 @@ impl Planner<'_> {
         config: &Config,
         target: &Target,
         record: Option<&Record>,
-        draft: &mut Draft,
+        draft: &mut ChangeDraft,
     ) -> Result<ResourceWork, RunError> {
         let (runtime, addr) = (self.runtime, &node.addr);
         let schema = runtime
@@ -343,7 +343,7 @@ impl Planner<'_> {
         config: &Config,
         target: &Target,
         record: Option<&Record>,
-        draft: &Draft,
+        draft: &ChangeDraft,
     ) -> Result<Option<Prior>, RunError> {
         let (runtime, is_moving) = (self.runtime, draft.declared.moved_from.is_some());
         let (record, import) = match (record, &node.lifecycle.import) {

@@ -206,7 +206,7 @@ impl Plan {
 
 impl Selection {
     pub fn is_empty(&self) -> bool {
-        // With changes left to other parts, the outputs are theirs to record.
+        // While changes remain, the applies that make them record the outputs.
         self.changes.is_empty() && (self.outputs.is_empty() || self.remaining > 0)
     }
 }

@@ -34,7 +34,9 @@ impl Staleness {
         }
         let mut reasons = Vec::new();
         for (source, planned) in &plan.providers {
-            let provider: Source = source.parse().map_err(|e| RunError::Host(Box::new(e)))?;
+            let provider: Source = source
+                .parse()
+                .map_err(|e| RunError::Host(format!("{source}: {e}").into()))?;
             let now = runtime.host.provider_version(&provider)?;
             if now != *planned {
                 reasons.push(Self::ProviderVersionChanged {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use pravo_providers::Value;
 use serde::{Deserialize, Serialize};
 
-use super::change::{Answer, DataWork, Declaration, Prior, Replacement, ResourceWork, Work};
+use super::change::{Answer, DataWork, Declared, Prior, Replacement, ResourceWork, Work};
 use super::{
     Action, Change, Hint, OutputChange, Plan, Provenance, Reason, RefreshMode, Stats, Warning,
     Wording,
@@ -176,7 +176,7 @@ impl StoredChange {
 
     /// `None` if no planner could have made this combination.
     fn take_work(&mut self) -> Option<Work> {
-        let declared = Declaration {
+        let declared = Declared {
             type_name: std::mem::take(&mut self.type_name),
             provider_key: std::mem::take(&mut self.provider_key),
             config_hash: self.config_hash.take(),

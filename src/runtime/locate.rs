@@ -30,7 +30,7 @@ impl Runtime {
     }
 
     fn locate_one(&self, addr: &Addr, error: Error) -> RunError {
-        // A breach of the protocol is the provider's fault, and no line of the specification's.
+        // A violation of the protocol is the provider's bug, so no line of the root is blamed.
         let path = error
             .path()
             .filter(|_| !matches!(error, Error::Contract(_)));

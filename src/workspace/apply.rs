@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::gates::{check_fresh, check_hash};
 use super::open::Session;
-use super::plan::Planning;
+use super::plan::PlanningSession;
 use super::provenance::inputs_of;
 use super::{Notice, PlanRequest, PlanSource, Result, Workspace, WorkspaceError};
 use crate::apply::{Applier, ApplyError, LockTimeout, Portion, Prepared, Report};
@@ -48,24 +48,30 @@ pub trait Reviewer {
     async fn approves(&self, plan: &Plan) -> bool;
 
     fn interrupted(&self);
+
+    /// The apply has succeeded. This comes before the providers are shut down, which may be slow.
+    fn applied(&self, plan: &Plan, report: &Report);
 }
 
-pub struct Applied {
-    pub plan: Plan,
-    pub report: Report,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Decision {
+    Applied,
+    /// The reviewer said no.
+    Declined,
 }
 
 impl Workspace {
-    /// Plans, has the plan approved, and applies it. `None` if the reviewer said no.
+    /// Plans, has the plan approved, and applies it. `planning` is asked anew for each plan, since
+    /// some inputs, such as the time, move on during a wait.
     pub async fn plan_and_apply(
         &self,
-        planning: &PlanRequest,
+        planning: impl Fn() -> PlanRequest,
         request: &ApplyRequest,
         reviewer: &impl Reviewer,
-    ) -> Result<Option<Applied>> {
+    ) -> Result<Decision> {
         let lock_timeout = LockTimeout::new(request.lock_timeout);
         loop {
-            let mut open = self.open_for_planning(planning).await?;
+            let mut open = self.open_for_planning(&planning()).await?;
             open.options.applies_next = true;
             open.session.state = self.with_lock_mode(open.session.state, request.lock_mode);
             let outcome = self.try_once(&open, request, &lock_timeout, reviewer).await;
@@ -84,11 +90,11 @@ impl Workspace {
 
     async fn try_once(
         &self,
-        open: &Planning,
+        open: &PlanningSession,
         request: &ApplyRequest,
         lock_timeout: &LockTimeout,
         reviewer: &impl Reviewer,
-    ) -> Result<Option<Applied>> {
+    ) -> Result<Decision> {
         let (Session { runtime, state }, unmarked) = (&open.session, Marks::default());
         let Planned { plan, contents, .. } = self.plan_in(&open.session, &open.options).await?;
         reviewer.show(&plan);
@@ -110,7 +116,7 @@ impl Workspace {
                 return Err(RunError::Interrupted.into());
             };
             if !approved {
-                return Ok(None);
+                return Ok(Decision::Declined);
             }
             // A person may have taken any time to answer, so the state is read again.
             Prepared::new(runtime, state, &plan, &unmarked).await?
@@ -127,14 +133,17 @@ impl Workspace {
         };
         let report = applier.apply(prepared, &Portion::All).await;
         let report = report.map_err(|e| WorkspaceError::from_apply(e, PlanSource::ThisCommand))?;
-        Ok(Some(Applied { plan, report }))
+        reviewer.applied(&plan, &report);
+        Ok(Decision::Applied)
     }
 
+    /// `applied` hears of a success before the providers are shut down, which may be slow.
     pub async fn apply_saved(
         &self,
         saved: &SavedApplyRequest,
         request: &ApplyRequest,
-    ) -> Result<Applied> {
+        applied: impl FnOnce(&Plan, &Report),
+    ) -> Result<()> {
         let (
             file,
             Saved {
@@ -168,12 +177,9 @@ impl Workspace {
                 .await
                 .map_err(failed)
         };
-        let report = applying.await;
+        let outcome = applying.await.map(|report| applied(&plan, &report));
         runtime.shut_down().await;
-        Ok(Applied {
-            report: report?,
-            plan,
-        })
+        outcome
     }
 }
 

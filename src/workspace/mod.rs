@@ -27,7 +27,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use self::adoption::{Adopted, AdoptionRequest};
-pub use self::apply::{Applied, ApplyRequest, Approval, Reviewer, SavedApplyRequest};
+pub use self::apply::{ApplyRequest, Approval, Decision, Reviewer, SavedApplyRequest};
 pub use self::copy::{Copied, OldKeys};
 pub use self::error::{PlanSource, WorkspaceError};
 pub use self::locks::{Force, Survey, UnlockTarget};
@@ -36,7 +36,7 @@ pub use self::operator::{Notice, Operator};
 pub use self::plan::PlanRequest;
 pub use self::recover::Verdict;
 use self::stores::Stores;
-pub use self::why::{Answer, Fate, Finding};
+pub use self::why::{Account, Fate, Finding};
 use crate::install::Setup;
 use crate::runtime::Interrupts;
 use crate::state::{Invocation, Timing};

@@ -36,6 +36,8 @@ pub enum Notice<'a> {
         addr: &'a Addr,
         verb: Verb,
     },
+    /// The planner has finished, and reports no more events.
+    Planned,
     PolicySatisfied(&'a Policy),
     /// The plan has effects, and is applied without asking.
     ApprovedInAdvance,

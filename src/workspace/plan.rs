@@ -17,6 +17,7 @@ use crate::policy::Policy;
 use crate::state::{State, StateError, View, admin};
 
 /// What a command wants planned.
+#[derive(Clone)]
 pub struct PlanRequest {
     pub inputs: Inputs,
     pub parallelism: Option<NonZeroUsize>,
@@ -27,7 +28,7 @@ pub struct PlanRequest {
 }
 
 /// A root that is open, and ready to be planned as a request says.
-pub(super) struct Planning {
+pub(super) struct PlanningSession {
     pub session: Session,
     pub policies: Vec<Policy>,
     pub options: Options,
@@ -57,7 +58,7 @@ impl Workspace {
             Some(name) => Some(self.plan_file(name, &request.inputs).await?),
             None => None,
         };
-        let Planning {
+        let PlanningSession {
             session,
             policies,
             options,
@@ -102,7 +103,7 @@ impl Workspace {
         Ok(report?)
     }
 
-    pub(super) async fn open_for_planning(&self, request: &PlanRequest) -> Result<Planning> {
+    pub(super) async fn open_for_planning(&self, request: &PlanRequest) -> Result<PlanningSession> {
         let policies = self.read_policies(&request.policies)?;
         let program = self.files(&request.inputs).load()?;
         let session = self
@@ -114,7 +115,7 @@ impl Workspace {
             provenance: self.provenance(used),
             ..request.options.clone()
         };
-        Ok(Planning {
+        Ok(PlanningSession {
             session,
             policies,
             options,
@@ -123,6 +124,7 @@ impl Workspace {
 
     pub(super) async fn plan_in(&self, session: &Session, options: &Options) -> Result<Planned> {
         let planned = plan::plan(&session.runtime, &session.state, options).await?;
+        self.operator.notice(Notice::Planned);
         self.point_to_saved_results(&session.state, &planned.contents.view)
             .await;
         Ok(planned)

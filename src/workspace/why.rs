@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use crate::frontend::Inputs;
 use crate::graph::{Addr, Graph, Kind, Node};
-use crate::plan::{self, Action, Explanations, Options, Plan, Planned, Reason, Unrecorded};
+use crate::plan::{self, Action, Explanations, Options, Plan, Planned, Reason, Recordless};
 use crate::suggestion::closest;
 
 /// A plan that can be asked about any address.
@@ -16,7 +16,7 @@ pub struct Finding {
     graph: Rc<Graph>,
 }
 
-pub struct Answer {
+pub struct Account {
     pub fate: Fate,
     pub reasons: Vec<Reason>,
     /// The nodes that read it.
@@ -56,9 +56,9 @@ impl Workspace {
 
 impl Finding {
     /// `None` if neither the specification nor the state has the address.
-    pub fn about(&self, addr: &Addr) -> Option<Answer> {
+    pub fn about(&self, addr: &Addr) -> Option<Account> {
         if let Some(own) = self.explanations.get(addr) {
-            return Some(Answer {
+            return Some(Account {
                 fate: Fate::Planned(own.action),
                 reasons: own.reasons.clone(),
                 dependents: own.dependents.clone(),
@@ -75,7 +75,7 @@ impl Finding {
                 Reason::Removed,
             ),
         };
-        Some(Answer {
+        Some(Account {
             fate,
             reasons: vec![reason],
             dependents: Vec::new(),
@@ -87,18 +87,18 @@ impl Finding {
         closest(typed, self.graph.nodes().iter().map(|node| &node.addr))
     }
 
-    fn about_unrecorded(&self, node: &Node) -> Answer {
+    fn about_unrecorded(&self, node: &Node) -> Account {
         let output = self.plan.outputs.get(&node.addr);
         let action = output.map_or(Action::NoOp, |output| output.action);
         let planned = Fate::Planned(action);
         let (fate, kind) = match (node.kind, action) {
-            (Kind::Ephemeral, _) => (Fate::Opened, Unrecorded::Ephemeral),
-            (Kind::Call, _) => (Fate::Called, Unrecorded::Call),
-            (Kind::Provider, _) => (planned, Unrecorded::Provider),
-            (Kind::Output, Action::NoOp) => (planned, Unrecorded::SameOutput),
-            (Kind::Output, Action::Create) => (planned, Unrecorded::NewOutput),
-            (Kind::Output, _) => (planned, Unrecorded::ChangedOutput),
-            _ => (planned, Unrecorded::Input),
+            (Kind::Ephemeral, _) => (Fate::Opened, Recordless::Ephemeral),
+            (Kind::Call, _) => (Fate::Called, Recordless::Call),
+            (Kind::Provider, _) => (planned, Recordless::Provider),
+            (Kind::Output, Action::NoOp) => (planned, Recordless::SameOutput),
+            (Kind::Output, Action::Create) => (planned, Recordless::NewOutput),
+            (Kind::Output, _) => (planned, Recordless::ChangedOutput),
+            _ => (planned, Recordless::Input),
         };
         let readers = self
             .graph
@@ -107,9 +107,9 @@ impl Finding {
             .filter(|reader| reader.depends_on.contains(&node.addr));
         let mut dependents: Vec<Addr> = readers.map(|reader| reader.addr.clone()).collect();
         dependents.sort();
-        Answer {
+        Account {
             fate,
-            reasons: vec![Reason::Unrecorded(kind)],
+            reasons: vec![Reason::Recordless(kind)],
             dependents,
         }
     }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::summary::summarise;
 use super::{Outcome, plan};
-use crate::apply::Portion;
+use crate::apply::{Portion, Report};
 use crate::cli::args::{Apply, Applying, Destroy, Planning, Scope, addresses};
 use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
@@ -17,7 +17,9 @@ use crate::plan::{Marks, Plan};
 use crate::policy::PolicyError;
 use crate::redaction::scrub;
 use crate::time::show_time;
-use crate::workspace::{ApplyRequest, Approval, PlanRequest, Reviewer, SavedApplyRequest};
+use crate::workspace::{
+    ApplyRequest, Approval, Decision, PlanRequest, Reviewer, SavedApplyRequest,
+};
 
 pub async fn apply(context: &Context, args: &Apply) -> Outcome {
     let needs_file = |flag: &str| {
@@ -56,12 +58,17 @@ async fn plan_and_apply(
         secrets: planning.reveal.secrets(),
         approval: &request.approval,
     };
-    let applied = context.workspace.plan_and_apply(plan, &request, &reviewer);
-    let Some(applied) = applied.await? else {
-        return Ok(Code::Error);
+    let with_new_inputs = || PlanRequest {
+        inputs: context.inputs(&planning.tags),
+        ..plan.clone()
     };
-    summarise(&context.ui, &applied, None);
-    Ok(Code::Success)
+    let applying = context
+        .workspace
+        .plan_and_apply(with_new_inputs, &request, &reviewer);
+    Ok(match applying.await? {
+        Decision::Applied => Code::Success,
+        Decision::Declined => Code::Error,
+    })
 }
 
 async fn apply_saved(context: &Context, name: &str, args: &Apply) -> Outcome {
@@ -77,8 +84,11 @@ async fn apply_saved(context: &Context, name: &str, args: &Apply) -> Outcome {
         policies: args.planning.policy.clone(),
     };
     let request = request(&args.applying);
-    let applied = context.workspace.apply_saved(&saved, &request).await?;
-    summarise(&context.ui, &applied, Some(name));
+    let applied = |plan: &Plan, report: &Report| summarise(&context.ui, plan, report, Some(name));
+    context
+        .workspace
+        .apply_saved(&saved, &request, applied)
+        .await?;
     Ok(Code::Success)
 }
 
@@ -124,7 +134,6 @@ impl Reviewer for Prompt<'_> {
     fn show(&self, plan: &Plan) {
         let (ui, unmarked) = (&self.context.ui, Marks::default());
         if !ui.json {
-            ui.end_section();
             return ui.say(plan_text(plan, &unmarked, self.secrets));
         }
         let document = Document::new(plan, &unmarked, self.secrets, &Words);
@@ -161,6 +170,10 @@ impl Reviewer for Prompt<'_> {
             ui.say(format!("{} --check {hash}", scrub(&typed)));
         }
         reply == Reply::Yes
+    }
+
+    fn applied(&self, plan: &Plan, report: &Report) {
+        summarise(&self.context.ui, plan, report, None);
     }
 
     /// The prompt has left the cursor in the middle of its line.

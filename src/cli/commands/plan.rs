@@ -28,7 +28,6 @@ pub async fn plan(context: &Context, args: &args::Plan) -> Outcome {
     } else {
         let mut text = skipped_text(&proposal.explanations);
         text.add_section(plan_text(plan, &unmarked, secrets));
-        ui.end_section();
         ui.say(text);
     }
 

@@ -95,8 +95,8 @@ fn log(ui: &Ui, entries: &[LogEntry]) {
         ui.say("No transactions.");
     }
     for entry in entries {
-        let (id, kind, status) = (&entry.id, json!(entry.kind), entry.status());
-        let kind = kind.as_str().unwrap_or_default();
+        let (id, kind, status) = (&entry.id, entry.kind.name(), entry.status());
+
         ui.end_section();
         ui.say(format!(
             "{id}  {kind}  {status}  {}",

@@ -3,15 +3,15 @@
 use pravo_providers::Value;
 use serde_json::{Map, json};
 
-use crate::apply::Tally;
+use crate::apply::{Report, Tally};
 use crate::cli::render::{Line, Opening, count, field_text};
 use crate::cli::ui::Ui;
+use crate::plan::Plan;
 use crate::plan::masking::{Secrets, to_json};
 use crate::runtime::from_json;
 use crate::state::{Output, TxnId};
-use crate::workspace::Applied;
 
-pub fn summarise(ui: &Ui, Applied { plan, report }: &Applied, file: Option<&str>) {
+pub fn summarise(ui: &Ui, plan: &Plan, report: &Report, file: Option<&str>) {
     let remaining = report.remaining.unwrap_or_default();
     let masked = |output: &Output| -> (Value, _) {
         (

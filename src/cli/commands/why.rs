@@ -9,7 +9,7 @@ use crate::cli::error::Code;
 use crate::cli::render::Words;
 use crate::graph::{Addr, join, split_list};
 use crate::plan::{Options, Wording};
-use crate::workspace::{Answer, Fate, Finding};
+use crate::workspace::{Account, Fate, Finding};
 
 #[derive(Serialize)]
 struct Entry {
@@ -69,7 +69,7 @@ impl Entry {
             dependents: Vec::new(),
             found: false,
         };
-        let Some(Answer {
+        let Some(Account {
             fate,
             reasons,
             dependents,

@@ -2,7 +2,7 @@
 
 use crate::frontend::cue::notation::quote;
 use crate::graph::join;
-use crate::plan::{Hint, NotRead, Reason, RefreshCause, Staleness, Unrecorded, Warning, Wording};
+use crate::plan::{Hint, NotRead, Reason, Recordless, RefreshCause, Staleness, Warning, Wording};
 use crate::redaction::scrub;
 use crate::time::show_duration;
 
@@ -51,7 +51,7 @@ impl Wording for Words {
                 format!("refreshed because {}; no drift", refresh_cause(*cause))
             }
             Reason::NotRead(why) => not_read(*why),
-            Reason::Unrecorded(kind) => unrecorded(*kind).into(),
+            Reason::Recordless(kind) => unrecorded(*kind).into(),
             Reason::Saved(words) => words.clone(),
         }
     }
@@ -127,14 +127,14 @@ fn not_read(why: NotRead) -> String {
     }
 }
 
-fn unrecorded(kind: Unrecorded) -> &'static str {
+fn unrecorded(kind: Recordless) -> &'static str {
     match kind {
-        Unrecorded::Ephemeral => "an ephemeral resource is opened in every run",
-        Unrecorded::Call => "a function is called in every run",
-        Unrecorded::Provider => "a provider is started only when a node needs it",
-        Unrecorded::Input => "it has no record, and is read in every run",
-        Unrecorded::NewOutput => "not in the state: a new output",
-        Unrecorded::SameOutput => "its value is the recorded one",
-        Unrecorded::ChangedOutput => "its value differs from the recorded one, or is not known yet",
+        Recordless::Ephemeral => "an ephemeral resource is opened in every run",
+        Recordless::Call => "a function is called in every run",
+        Recordless::Provider => "a provider is started only when a node needs it",
+        Recordless::Input => "it has no record, and is read in every run",
+        Recordless::NewOutput => "not in the state: a new output",
+        Recordless::SameOutput => "its value is the recorded one",
+        Recordless::ChangedOutput => "its value differs from the recorded one, or is not known yet",
     }
 }

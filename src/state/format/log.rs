@@ -132,6 +132,19 @@ pub enum Phase {
     Interrupted,
 }
 
+impl TxnKind {
+    /// The word that the log stores.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Apply => "apply",
+            Self::Destroy => "destroy",
+            Self::Edit => "edit",
+            Self::Import => "import",
+            Self::Plan => "plan",
+        }
+    }
+}
+
 impl Phase {
     /// Whether a node that names a transaction in this phase as its holder is locked.
     pub fn holds_locks(self) -> bool {
