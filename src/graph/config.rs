@@ -30,6 +30,16 @@ pub struct Config {
     /// The node's `ignore_changes`. They are part of the hash, because they decide how much of
     /// `value` the provider sees.
     pub ignore_changes: Vec<String>,
+    /// The existing object that a resource adopts if it has no record. It is no part of the hash.
+    pub import: Option<ImportId>,
+}
+
+/// The id of an existing object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ImportId {
+    Known(String),
+    /// The id, or whether there is one, depends on a result that has not been supplied.
+    Unknown,
 }
 
 /// Another root's state, and how to decrypt it.

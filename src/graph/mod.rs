@@ -16,7 +16,7 @@ mod spelling;
 #[cfg(test)]
 pub use self::addr::addr;
 pub use self::addr::{Addr, InvalidAddr, join};
-pub use self::config::{Config, EphemeralOrigin, RemoteState};
+pub use self::config::{Config, EphemeralOrigin, ImportId, RemoteState};
 pub use self::dag::{Graph, Pending};
 pub use self::error::{Position, SpecError};
 pub use self::lifecycle::{Lifecycle, Trigger};

@@ -64,6 +64,24 @@ impl Engine {
         inputs
     }
 
+    pub(super) fn named_input(
+        &mut self,
+        node: NodeId,
+        name: &str,
+    ) -> Result<Option<Input>, Errors> {
+        let vertex = self.locate(node)?;
+        let field = self.vertices[vertex].field(self.labels().regular(name));
+        if !field.is_some_and(|field| self.may_be_there(field)) {
+            return Ok(None);
+        }
+        let mut fields = self.inputs(node, Selection::All)?.fields.into_iter();
+        Ok(fields.find_map(|(label, input)| (label == name).then_some(input)))
+    }
+
+    fn may_be_there(&self, field: VertexId) -> bool {
+        self.vertices[field].is_regular() || self.vertices[field].flags.has(Flags::UNDECIDED)
+    }
+
     pub(super) fn top_level_input(&mut self, name: &str) -> Result<Option<Input>, Errors> {
         let root = self.default_of(self.root());
         if let Some(failure) = self.vertices[root]
@@ -74,10 +92,7 @@ impl Engine {
             return Err(self.report(&[failure]));
         }
         let field = self.vertices[root].field(self.labels().regular(name));
-        let is_there = |field: &VertexId| {
-            self.vertices[*field].is_regular() || self.vertices[*field].flags.has(Flags::UNDECIDED)
-        };
-        let Some(field) = field.filter(is_there) else {
+        let Some(field) = field.filter(|&field| self.may_be_there(field)) else {
             return Ok(None);
         };
         let mut survey = Survey {

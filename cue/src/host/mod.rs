@@ -54,6 +54,12 @@ impl Evaluator {
         self.request(|engine| engine.inputs(node, Selection::Arguments))
     }
 
+    /// The field `name` of what [`Self::inputs`] gives. It costs next to nothing where the node has
+    /// no such field.
+    pub fn input(&mut self, node: NodeId, name: &str) -> Result<Option<Input>, Errors> {
+        self.request(|engine| engine.named_input(node, name))
+    }
+
     /// From now on, readers see these fields in place of the node's own of the same name.
     /// `None` takes the result away. Only readers of fields that differ are evaluated again.
     pub fn set_result(&mut self, node: NodeId, fields: Option<Vec<(String, Data)>>) {

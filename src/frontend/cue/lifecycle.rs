@@ -4,9 +4,11 @@ use pravo_cue::{Input, Position, Shape};
 
 use super::discover::Addrs;
 use super::error::invalid;
-use super::fields::{field, flag, literal, not_literal};
-use crate::graph::{Addr, Lifecycle, SpecError, Trigger};
+use super::fields::{declared, field, flag, literal, not_literal};
+use crate::graph::{Addr, ImportId, Lifecycle, SpecError, Trigger};
 use crate::settings::RefreshAge;
+
+pub(super) const IMPORT: &str = "$import";
 
 /// Reads `$import`, `$from` and `$lifecycle` from the fields of the node at `addr`.
 pub(super) fn read(
@@ -14,7 +16,11 @@ pub(super) fn read(
     node: &[(String, Input)],
     addrs: &Addrs,
 ) -> Result<Lifecycle, SpecError> {
-    let import = literal(addr.as_str(), node, "$import")?;
+    let import = declared(node, IMPORT).map(|input| import_id(addr, input));
+    let import = match import.transpose()? {
+        Some(ImportId::Known(id)) => Some(id),
+        Some(ImportId::Unknown) | None => None,
+    };
     let position = field(node, "$from").and_then(|input| input.position.as_ref());
     let from = literal(addr.as_str(), node, "$from")?;
     let from = from
@@ -45,6 +51,20 @@ pub(super) fn read(
         import,
         from,
     })
+}
+
+/// Reads the `$import` of the node at `addr`. Unlike the other instructions, it may wait for the
+/// results of other nodes.
+pub(super) fn import_id(addr: &Addr, input: &Input) -> Result<ImportId, SpecError> {
+    match &input.shape {
+        Shape::String(id) => Ok(ImportId::Known(id.clone())),
+        Shape::Unknown => Ok(ImportId::Unknown),
+        _ => Err(invalid(
+            addr.field(IMPORT),
+            "must be a concrete string, the id of the object to import",
+            input.position.as_ref(),
+        )),
+    }
 }
 
 fn refresh_age(owner: &str, fields: &[(String, Input)]) -> Result<Option<RefreshAge>, SpecError> {

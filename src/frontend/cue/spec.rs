@@ -8,9 +8,10 @@ use pravo_providers::{AttributePath, Value};
 
 use super::discover::Declarations;
 use super::fill::Replaced;
+use super::lifecycle::{IMPORT, import_id};
 use super::taint::Taints;
 use super::{CueProgram, convert, fill, position, settings};
-use crate::graph::{Addr, Config, Graph, Kind, Node, Position, Spec, SpecError, Supply};
+use crate::graph::{Addr, Config, Graph, ImportId, Kind, Node, Position, Spec, SpecError, Supply};
 use crate::redaction;
 use crate::settings::Settings;
 
@@ -89,6 +90,24 @@ impl CueSpec {
         })
     }
 
+    /// The node's `$import`. A plan holds the id, so it must be one that may be stored.
+    fn import(&self, node: &Node) -> Result<Option<ImportId>, SpecError> {
+        let input = self.evaluator.borrow_mut().input(self.id_of(node), IMPORT);
+        let Some(input) = input.map_err(|errors| self.evaluation_error(&errors))? else {
+            return Ok(None);
+        };
+        let taint = self.taints.borrow().of_all(&input.reads);
+        if let Some(origin) = taint.ephemeral {
+            let path = node.addr.field(IMPORT).to_string();
+            return Err(SpecError::EphemeralLeak { path, origin });
+        }
+        let id = import_id(&node.addr, &input)?;
+        if let (ImportId::Known(id), true) = (&id, taint.sensitive) {
+            redaction::learn(id, redaction::Kind::Sensitive);
+        }
+        Ok(Some(id))
+    }
+
     fn id_of(&self, node: &Node) -> NodeId {
         self.declarations.borrow().of(&node.addr).id
     }
@@ -126,7 +145,11 @@ impl Spec for CueSpec {
         }
         let inputs = self.evaluator.borrow_mut().arguments(declaration.id);
         let inputs = inputs.map_err(|errors| self.evaluation_error(&errors))?;
-        convert::config(node, inputs, &declarations.addrs, &taints)
+        let mut config = convert::config(node, inputs, &declarations.addrs, &taints)?;
+        if node.kind == Kind::Resource {
+            config.import = self.import(node)?;
+        }
+        Ok(config)
     }
 
     fn supply(
