@@ -32,6 +32,7 @@ impl Frontier {
         self.ready.pop().map(|Reverse(vertex)| vertex)
     }
 
+    /// Finishing a vertex a second time does nothing.
     pub fn finish(&mut self, vertex: usize) {
         for waiter in std::mem::take(&mut self.waiters[vertex]) {
             self.unmet[waiter] -= 1;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::run::Run;
+use super::survivors::Survivors;
 use super::{ApplyError, Portion, Report, Tally, call, outputs};
 use crate::plan::{Marked, Marks, Plan, PlanFile, Remainder, Selection, Staleness};
 use crate::runtime::{Event, RunError, Runtime, Stage};
@@ -85,13 +86,29 @@ impl<'a> Prepared<'a> {
     }
 
     /// Why the state no longer allows `selection`.
-    pub fn staleness(&self, selection: &Selection) -> Vec<Staleness> {
+    pub async fn staleness(&self, selection: &Selection) -> Result<Vec<Staleness>, RunError> {
         let (meta, location) = (self.meta.as_ref(), self.state.location());
         if let Some(conflict) = selection.claim.lineage_conflict(meta, &location) {
-            return Staleness::of_state([conflict]);
+            return Ok(Staleness::of_state([conflict]));
         }
-        self.remainder
-            .staleness(selection, &self.view, &self.outputs)
+        let (view, recorded) = (&self.view, &self.outputs);
+        let reasons = self.remainder.staleness(selection, view, recorded);
+        if !reasons.is_empty() {
+            return Ok(reasons);
+        }
+        outputs::redefined(
+            self.runtime,
+            self.remainder.plan,
+            &selection.outputs,
+            view,
+            recorded,
+        )
+        .await
+    }
+
+    /// The state that the plan is measured against.
+    pub fn view(&self) -> &View {
+        &self.view
     }
 
     /// Takes the locks, calls `locked`, makes the changes, and marks them in `file`.
@@ -102,7 +119,7 @@ impl<'a> Prepared<'a> {
         file: Option<&PlanFile>,
         locked: impl FnOnce(),
     ) -> Result<Report, ApplyError> {
-        let reasons = self.staleness(selection);
+        let reasons = self.staleness(selection).await?;
         if !reasons.is_empty() {
             return Err(ApplyError::Stale(reasons));
         }
@@ -160,7 +177,7 @@ impl<'a> Prepared<'a> {
     async fn run(
         &self,
         txn: Transaction,
-        view: View,
+        mut view: View,
         selection: &Selection,
         file: Option<&PlanFile>,
         open_calls: &call::OpenCalls,
@@ -168,9 +185,18 @@ impl<'a> Prepared<'a> {
         let (runtime, plan) = (self.runtime, self.remainder.plan);
         // Another part may have finished some of the selection before the locks were taken.
         let mut applied = Remainder::new(plan, self.applied(), &view, &self.outputs).applied;
-        let run = Run::new(runtime, plan, &txn, &view, selection, &applied, open_calls);
+        let pending = selection
+            .changes
+            .iter()
+            .filter(|addr| !applied.changes.contains_key(*addr));
+        let changes: Vec<_> = pending.map(|addr| &plan.changes[addr]).collect();
         let started = stopwatch::now();
-        let mut ending = run.run().await;
+        let survivors = Survivors::new(plan, &applied, &view);
+        let marked = survivors.mark(runtime, &txn, &mut view, &changes).await;
+        let run = Run::new(
+            runtime, &txn, &view, changes, &applied, open_calls, &survivors,
+        );
+        let mut ending = run.run(marked.err()).await;
         log_phase("apply", started);
         let started = stopwatch::now();
         let finished = ending.finished.iter();
@@ -193,7 +219,7 @@ impl<'a> Prepared<'a> {
             .keys()
             .filter(|name| outputs.is_stamped(name, &plan.id));
         applied.outputs.extend(stamped.cloned());
-        let remaining = self.mark(file, applied).await;
+        let remaining = self.mark(file, applied.clone()).await;
 
         let (id, state) = (txn.id().clone(), txn.state());
         let phase = match (ending.interrupted, ending.errors.is_empty()) {
@@ -203,6 +229,12 @@ impl<'a> Prepared<'a> {
         };
         match txn.end(phase, &ending.tally.to_string()).await {
             Ok(()) if runtime.interrupts.stage() == Stage::Calm => {
+                let checking = survivors.check(runtime, &state, &applied);
+                if let Some(Err(error)) = runtime.interrupts.unless(Stage::Drain, checking).await {
+                    tracing::info!(
+                        "the surviving objects are left for the next plan to read: {error}"
+                    );
+                }
                 state.keep_snapshot_current().await
             }
             Ok(()) => {}

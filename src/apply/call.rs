@@ -89,9 +89,10 @@ impl Run<'_> {
         };
         let _slot = self.slots.for_a_call().await;
         self.may_proceed(addr)?;
+        let outdates = self.outdated_by.get(addr).cloned().unwrap_or_default();
         let intent = self
             .txn
-            .intend(addr, verb, call.change.dependencies.clone())
+            .intend(addr, verb, call.change.dependencies.clone(), outdates)
             .await?;
         if let Err(halted) = self.may_proceed(addr) {
             self.txn.withdraw(addr).await?;

@@ -7,7 +7,9 @@ use super::make::OldObject;
 use super::run::{Run, Stop};
 use crate::graph::Addr;
 use crate::plan::{Action, Change};
-use crate::runtime::{Activity, AtNode, Completion, Problem, RunError, Target, visible_id};
+use crate::runtime::{
+    Activity, AtNode, Completion, Divergence, Problem, RunError, Target, visible_id,
+};
 use crate::state::{Checkpoint, Edit, LogAction, Mode, Record};
 
 impl Run<'_> {
@@ -17,6 +19,13 @@ impl Run<'_> {
         }
         let exists = |record: &&Record| record.mode == Mode::Managed && !record.gone;
         let Some(record) = change.prior().filter(exists) else {
+            if let Some(old) = change.presumed_gone() {
+                // A plan that an earlier release saved does not name the provider.
+                if let Ok(target) = self.former_target(&change.addr, old).await {
+                    self.cancellable(self.confirm_gone(change, old, &target))
+                        .await?;
+                }
+            }
             self.rewrite(change, LogAction::Delete, Edit::Remove)
                 .await?;
             if change.destroys() {
@@ -134,6 +143,33 @@ impl Run<'_> {
         .await?;
         self.count(|tally| tally.destroyed += 1);
         Ok(())
+    }
+
+    /// Reads an object that the plan found to be gone, and fails if it is there. The plan may have
+    /// been made with other credentials, or in another checkout.
+    pub async fn confirm_gone(
+        &self,
+        change: &Change,
+        old: &Record,
+        target: &Target,
+    ) -> Result<(), RunError> {
+        let (runtime, addr) = (self.runtime, &change.addr);
+        let schema = runtime
+            .schema(addr, target, Family::Resource, &old.type_name)
+            .await?;
+        let provider = runtime.connect(target).await?;
+        let object = runtime.load_object(addr, &*provider, &schema, old).await?;
+        match providers::refresh(&*provider, &schema, &object)
+            .await
+            .at(addr)?
+            .value
+        {
+            None => Ok(()),
+            Some(_) => Err(RunError::Diverged {
+                addr: addr.clone(),
+                reasons: vec![Divergence::NotGone],
+            }),
+        }
     }
 
     async fn former_target(&self, addr: &Addr, record: &Record) -> Result<Target, RunError> {

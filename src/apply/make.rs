@@ -59,6 +59,10 @@ impl Run<'_> {
         }
         let evaluated = self.evaluate(change)?;
         if !self.has_reached(change, Checkpoint::Made) {
+            // A read has no intent, which is what carries this for a resource.
+            if let (Work::Data(..), Some(outdated)) = (&change.work, self.outdated_by.get(addr)) {
+                self.txn.outdate(addr, outdated.clone()).await?;
+            }
             match &change.work {
                 Work::Data(_, DataWork::Store { answer, .. } | DataWork::Keep { answer, .. }) => {
                     let record =
@@ -194,7 +198,16 @@ impl Run<'_> {
             return Ok(self.keep(evaluated, prior).await?);
         }
         self.adopt_import(change).await?;
-
+        let type_name = evaluated.node.type_name();
+        if let Some(old) = change
+            .presumed_gone()
+            .filter(|old| old.type_name == type_name)
+        {
+            self.cancellable(self.confirm_gone(change, old, &evaluated.target))
+                .await?;
+        }
+        // This is asked before the call, since a destruction that ends during it may have come later.
+        let is_at_risk = self.survivors.is_at_risk(type_name);
         let (planned, config) = (&replanned.planned.planned, &replanned.config);
         let (operation, activity, id) = match (&replanned.prior, change.prior()) {
             _ if replacing => (
@@ -239,6 +252,10 @@ impl Run<'_> {
             let sensitive = runtime.sensitive_paths(schema, &evaluated.config, &object.value);
             let stored = runtime.store_object(addr, schema, object)?;
             let mut record = self.new_record(evaluated, stored, &sensitive);
+            // An update does not give the object a new name, so it is at risk only if it was already.
+            if is_at_risk && (creating || self.is_unread(addr)) {
+                record.refreshed_at = None;
+            }
             if let Returned::Partly(_) = returned {
                 record.tainted = creating;
                 record.config_hash = None;
@@ -300,7 +317,10 @@ impl Run<'_> {
         let mut sensitive = parse_paths(&change.sensitive);
         sensitive.extend(evaluated.config.sensitive.iter().cloned());
         let record = Record {
-            refreshed_at: prior.refreshed_at,
+            refreshed_at: prior.refreshed_at.filter(|_| {
+                !self.is_unread(&change.addr)
+                    || !self.survivors.is_planned_to_destroy(&prior.type_name)
+            }),
             provider_config: prior.provider_config.clone(),
             applied_at: prior.applied_at,
             ..self.new_record(evaluated, prior.object.clone(), &path_names(&sensitive))
@@ -385,6 +405,16 @@ impl Run<'_> {
         } else {
             Checkpoint::Made
         }
+    }
+
+    /// Whether the node's record is marked to be read again.
+    fn is_unread(&self, addr: &Addr) -> bool {
+        let node = self.txn.node(addr);
+        node.is_some_and(|node| {
+            node.record
+                .as_ref()
+                .is_some_and(|old| old.refreshed_at.is_none())
+        })
     }
 
     fn new_record(

@@ -6,8 +6,10 @@ mod destroy;
 mod error;
 mod make;
 mod outputs;
+mod precedence;
 mod run;
 mod slots;
+mod survivors;
 mod tasks;
 #[cfg(test)]
 mod tests;

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use pravo_providers::Value;
 
 use crate::graph::Addr;
-use crate::plan::{Action, Marks, OutputValue, Plan, Remainder};
-use crate::runtime::{Known, Problem, Replay, RunError, Runtime, path_names};
+use crate::plan::{Action, Marks, OutputValue, Plan, Remainder, Staleness};
+use crate::runtime::{Known, Problem, Replay, RunError, Runtime, from_json, path_names};
 use crate::state::{NewOutput, Outputs, State, View};
 
 pub(super) async fn record(
@@ -40,6 +40,56 @@ pub(super) async fn record(
     } else {
         Err(RunError::Several(unknown))
     }
+}
+
+/// The outputs among `names` that somebody has given another definition since the plan was made.
+///
+/// An output that was rewritten only because its sources changed is no obstacle, or applies to
+/// unrelated nodes would refuse each other. It is known by having the value that this root gives it.
+pub(super) async fn redefined(
+    runtime: &Runtime,
+    plan: &Plan,
+    names: &BTreeSet<Addr>,
+    view: &View,
+    outputs: &Outputs,
+) -> Result<Vec<Staleness>, RunError> {
+    let is_rewritten = |name: &&Addr| {
+        outputs.revision(name) != plan.outputs[*name].revision
+            && !outputs.is_interim_of(name, &plan.id)
+    };
+    let rewritten: Vec<Addr> = names.iter().filter(is_rewritten).cloned().collect();
+    let declared = rewritten
+        .iter()
+        .filter(|name| plan.outputs[*name].action != Action::Delete);
+    let lookup = |addr: &Addr| view.record(addr).filter(|r| !r.gone).map(Known::from);
+    runtime
+        .replay(&Vec::from_iter(declared.cloned()), Replay::Values, &lookup)
+        .await?;
+
+    let (graph, mut reasons) = (runtime.spec.graph(), Vec::new());
+    for name in rewritten {
+        let planned = &plan.outputs[&name];
+        let node = graph
+            .get(&name)
+            .filter(|_| planned.action != Action::Delete);
+        let is_as_ours = match (node, outputs.get(&name)) {
+            (Some(node), Some(theirs)) => {
+                let ours = OutputValue::of(node, &runtime.spec.config(node)?);
+                // While an apply is changing a source, the output lags behind the records.
+                let is_lagging = theirs.sources.iter().any(|source| view.is_held(source));
+                (ours.sensitive || !theirs.sensitive)
+                    && ours.sources == theirs.sources
+                    && (is_lagging || ours.value == from_json(theirs.value()))
+            }
+            (None, theirs) => theirs.is_none(),
+            (Some(_), None) => false,
+        };
+        if !is_as_ours {
+            let (planned, now) = (planned.revision, outputs.revision(&name));
+            reasons.push(Staleness::OutputChanged { name, planned, now });
+        }
+    }
+    Ok(reasons)
 }
 
 struct Merger<'a> {
@@ -88,17 +138,21 @@ impl Merger<'_> {
                 continue;
             }
             if value.is_wholly_known() {
-                let stamp = is_final.then_some(&self.plan.id);
+                // The apply looked at the outputs before it began, but another may have run since.
+                let is_sensitive_now = outputs.get(name).is_some_and(|output| output.sensitive);
+                let planned = &self.plan.outputs[name];
+                let sensitive = sensitive || (is_sensitive_now && !planned.sensitive);
                 let value = value.to_plain_json();
-                outputs.set(
-                    name,
-                    NewOutput {
-                        value,
-                        sensitive,
-                        sources,
-                    },
-                    stamp,
-                );
+                let new = NewOutput {
+                    value,
+                    sensitive,
+                    sources,
+                };
+                if is_final {
+                    outputs.set(name, new, Some(&self.plan.id));
+                } else {
+                    outputs.set_interim(name, new, &self.plan.id);
+                }
             } else if is_final {
                 let problem = match value.untagged() {
                     Value::Unknown => Problem::OutputUnknown,

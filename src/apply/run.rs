@@ -12,14 +12,15 @@ use tokio::time::Instant;
 use super::Failure;
 use super::call::OpenCalls;
 use super::slots::Slots;
+use super::survivors::Survivors;
 use super::tasks::{Step, Task, Tasks};
 use crate::graph::{Addr, Node};
 use crate::order::Frontier;
-use crate::plan::{Change, Marks, Plan, Selection};
+use crate::plan::{Change, Marks, Plan};
 use crate::runtime::{
     Divergence, Event, Job, Known, Problem, Replay, RunError, Runtime, Stage, Target,
 };
-use crate::state::{Checkpoint, Transaction, View};
+use crate::state::{Checkpoint, Outdated, Transaction, View};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tally {
@@ -34,6 +35,9 @@ pub(super) struct Run<'a> {
     pub txn: &'a Transaction,
     pub open_calls: &'a OpenCalls,
     pub slots: Slots,
+    pub survivors: &'a Survivors<'a>,
+    /// For each trigger, the objects that this plan replaces because of it.
+    pub outdated_by: HashMap<&'a Addr, Outdated>,
     view: &'a View,
     applied: &'a Marks,
     changes: Vec<&'a Change>,
@@ -74,19 +78,18 @@ impl<E: Into<RunError>> From<E> for Stop {
 impl<'a> Run<'a> {
     pub fn new(
         runtime: &'a Runtime,
-        plan: &'a Plan,
         txn: &'a Transaction,
         view: &'a View,
-        selection: &Selection,
+        changes: Vec<&'a Change>,
         applied: &'a Marks,
         open_calls: &'a OpenCalls,
+        survivors: &'a Survivors<'a>,
     ) -> Self {
-        let pending = selection
-            .changes
-            .iter()
-            .filter(|a| !applied.changes.contains_key(*a));
+        let plan = survivors.plan();
         Self {
-            changes: pending.map(|addr| &plan.changes[addr]).collect(),
+            changes,
+            survivors,
+            outdated_by: outdated_by(plan),
             runtime,
             plan,
             txn,
@@ -102,7 +105,11 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub async fn run(self) -> Ending {
+    /// With an `earlier_error`, no task is started.
+    pub async fn run(self, earlier_error: Option<RunError>) -> Ending {
+        if earlier_error.is_some() {
+            return self.ending(earlier_error, BTreeMap::new());
+        }
         let (mut errors, mut setup_error) = (BTreeMap::new(), None);
         match self.cancellable(self.configure_former_providers()).await {
             Ok(()) => {
@@ -121,6 +128,7 @@ impl<'a> Run<'a> {
     async fn run_tasks(&self, errors: &mut BTreeMap<&'a Addr, RunError>) {
         let Tasks { tasks, edges } = Tasks::new(self.plan, &self.changes);
         let mut frontier = Frontier::new(&edges);
+        let mut gates = tasks.len()..edges.len();
         let mut running = FuturesUnordered::new();
         let mut unfinished: HashMap<&Addr, &Change> = self
             .counted()
@@ -131,8 +139,10 @@ impl<'a> Run<'a> {
             while running.len() < self.slots.width()
                 && let Some(index) = frontier.take_ready()
             {
-                let task = tasks[index];
-                running.push(async move { (index, self.perform(task).await) });
+                match tasks.get(index) {
+                    Some(&task) => running.push(async move { (index, self.perform(task).await) }),
+                    None => frontier.finish(index),
+                }
             }
             let ended = tokio::select! {
                 biased;
@@ -140,6 +150,9 @@ impl<'a> Run<'a> {
                 () = self.slots.widened() => continue,
             };
             match ended {
+                // A destruction that failed or was not started has kept its gate shut. Opening the gates
+                // lets the nodes that are half replaced get their new objects, and starts no other.
+                None if !gates.is_empty() => gates.by_ref().for_each(|gate| frontier.finish(gate)),
                 None => return,
                 Some((index, Ok(()))) => {
                     frontier.finish(index);
@@ -170,6 +183,9 @@ impl<'a> Run<'a> {
             (Step::Destroy, Some(change)) => self.destroy(change).await,
             (Step::DestroyDeposed, Some(change)) => self.destroy_deposed(change).await,
         };
+        if let (Some(change), Some(node)) = (self.plan.changes.get(addr), self.txn.node(addr)) {
+            self.survivors.update(change, &node);
+        }
         match (&outcome, step) {
             (Ok(()), Step::Supply | Step::Make) => drop(self.valued.borrow_mut().insert(addr)),
             (Err(Stop::Failed(_)), _) => {
@@ -231,7 +247,7 @@ impl<'a> Run<'a> {
             .collect();
         let lookup = |addr: &Addr| self.known(addr);
         self.runtime
-            .replay(&providers, Replay::Providers, &lookup)
+            .replay(&providers, Replay::ProvidersAsPlanned, &lookup)
             .await?;
         let graph = self.runtime.spec.graph();
         for node in providers.iter().filter_map(|addr| graph.get(addr)) {
@@ -333,6 +349,21 @@ impl<'a> Run<'a> {
             errors,
         }
     }
+}
+
+fn outdated_by(plan: &Plan) -> HashMap<&Addr, Outdated> {
+    let mut outdated = HashMap::<&Addr, Outdated>::new();
+    for change in plan.changes.values() {
+        if let (Some(how), Some(old)) = (change.replacement(), change.prior()) {
+            for trigger in &how.triggered_by {
+                outdated
+                    .entry(trigger)
+                    .or_default()
+                    .insert(change.addr.clone(), old.applied_at);
+            }
+        }
+    }
+    outdated
 }
 
 impl Ending {

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::precedence::{Effect, destroy_before_creating};
 use crate::graph::Addr;
 use crate::order;
-use crate::plan::{Action, Change, Plan};
+use crate::plan::{Action, Change, Plan, Rename};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
@@ -24,13 +25,18 @@ pub type Task<'a> = (&'a Addr, Step);
 
 pub struct Tasks<'a> {
     pub tasks: Vec<Task<'a>>,
-    /// For each task, the positions of those that it waits for.
+    /// For each task, the positions of those that it waits for. The positions after the last task
+    /// are gates: they do nothing, and hold back creations until some destructions are done.
     pub edges: Vec<Vec<usize>>,
 }
 
 /// How binding an edge is. Where edges form a cycle, the weakest of them are dropped.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Strength {
+    /// A record should stop naming a dependency before that is destroyed.
+    Tidy,
+    /// An old object goes before the one that evidently takes its name.
+    Rename,
     /// It shortens downtime, or avoids destroying an object that is still in use.
     Preferred,
     /// A dependent is destroyed before what it depends on. Only records from different applies can
@@ -78,7 +84,37 @@ impl<'a> Tasks<'a> {
         changes
             .iter()
             .for_each(|change| builder.order_destruction(change));
-        builder.finish()
+        for Rename { from, to } in plan.evident_renames() {
+            builder.wait((&to.addr, Step::Make), removal(from), Strength::Rename);
+        }
+        let mut tasks = builder.finish();
+        let effects = tasks.effects(plan);
+        destroy_before_creating(&mut tasks.edges, &effects);
+        tasks
+    }
+
+    /// What each task destroys or creates, by its position.
+    fn effects(&self, plan: &'a Plan) -> Vec<(usize, Effect<'a>)> {
+        let mut effects = Vec::new();
+        for (position, (addr, step)) in self.tasks.iter().enumerate() {
+            let Some(change) = plan.changes.get(*addr) else {
+                continue;
+            };
+            match step {
+                Step::Make => effects.extend(
+                    change
+                        .created_type()
+                        .map(|name| (position, Effect::Creates(name))),
+                ),
+                Step::Destroy | Step::DestroyDeposed => effects.extend(
+                    change
+                        .old_objects()
+                        .map(|old| (position, Effect::Destroys(&old.type_name))),
+                ),
+                Step::Supply | Step::Move => {}
+            }
+        }
+        effects
     }
 }
 
@@ -149,17 +185,24 @@ impl<'a> Builder<'a> {
             );
         }
         for dependent in &change.dependents {
+            // A dependent that is changed lets go of the old object. One that is not has only its record
+            // rewritten, as when the object that it uses has been given another address.
+            let is_changed = plan
+                .changes
+                .get(dependent)
+                .is_some_and(Change::alters_object);
+            let strength = if is_changed {
+                Strength::Preferred
+            } else {
+                Strength::Tidy
+            };
             self.wait(
                 (addr, Step::DestroyDeposed),
                 (dependent, Step::Make),
-                Strength::Preferred,
+                strength,
             );
             if change.action() == Action::Delete {
-                self.wait(
-                    (addr, Step::Destroy),
-                    (dependent, Step::Make),
-                    Strength::Preferred,
-                );
+                self.wait((addr, Step::Destroy), (dependent, Step::Make), strength);
             }
             self.wait(
                 removal(change),
@@ -186,8 +229,16 @@ impl<'a> Builder<'a> {
     }
 
     fn finish(mut self) -> Tasks<'a> {
-        for yielding in [Strength::Preferred, Strength::Recorded] {
+        for yielding in [
+            Strength::Tidy,
+            Strength::Rename,
+            Strength::Preferred,
+            Strength::Recorded,
+        ] {
             let cycles = order::cycles(&self.adjacency());
+            if cycles.is_empty() {
+                break;
+            }
             let mut cycle_of = HashMap::new();
             for (number, cycle) in cycles.iter().enumerate() {
                 cycle_of.extend(cycle.iter().map(|task| (*task, number)));

@@ -69,7 +69,7 @@ impl From<WorkspaceError> for CliError {
             WorkspaceError::AdoptionIncomplete(ref error) => run_code(error),
             WorkspaceError::Apply(ref error) => apply_code(error),
             WorkspaceError::Policy(_) => Code::Policy,
-            WorkspaceError::NotApproved { .. } => Code::Stale,
+            WorkspaceError::NotApproved { .. } | WorkspaceError::NotRecovered { .. } => Code::Stale,
             WorkspaceError::ReservationRejected(_) | WorkspaceError::HolderAlive(_) => Code::Locked,
             _ => Code::Error,
         };

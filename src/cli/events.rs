@@ -133,6 +133,13 @@ impl From<Event> for EventLine {
                 Self::silent(action.map_or(EventKind::Note, kind_of), Error, addr)
             }
             Event::NotStarted { addr, action } => Self::silent(kind_of(action), Skip, addr),
+            Event::SurvivorGone(addr) => Self {
+                addr: Some(addr.clone()),
+                ..Self::warning(&format!(
+                    "{addr} no longer exists. An object that this plan destroyed may have been the \
+                 same one; apply again to create it"
+                ))
+            },
             Event::Waiting(rejection) => Self {
                 message: Some(Line::Plain(format!("Waiting: {rejection}"))),
                 ..Self::bare(EventKind::Lock, Start)

@@ -13,8 +13,6 @@ pub struct Lifecycle {
     pub replace_triggered_by: Vec<Trigger>,
     /// Overrides the age in the root's settings.
     pub refresh: Option<RefreshAge>,
-    /// The id of an existing object to adopt.
-    pub import: Option<String>,
     /// The address that its record may still be under.
     pub from: Option<Addr>,
 }

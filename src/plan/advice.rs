@@ -47,6 +47,23 @@ pub(super) fn warnings(changes: &BTreeMap<Addr, Change>, view: &View) -> Vec<War
     unsettled.chain(providers).collect()
 }
 
+/// Warns of each object that is created anew only because its node has another provider instance.
+pub(super) fn left_behind(changes: &BTreeMap<Addr, Change>, graph: &Graph) -> Vec<Warning> {
+    let warning = |change: &Change| {
+        // An object that is gone without having drifted was looked for through another instance.
+        let old = change
+            .presumed_gone()
+            .filter(|old| old.drifted_at.is_none())?;
+        let now = graph.get(&change.addr)?.instance.as_ref()?;
+        Some(Warning::LeftBehind {
+            addr: change.addr.clone(),
+            was: old.provider_addr.clone(),
+            now: now.addr.clone(),
+        })
+    };
+    changes.values().filter_map(warning).collect()
+}
+
 /// Warns of an imported object that another node records too, and refuses to destroy it.
 pub(super) fn check_imports(
     changes: &BTreeMap<Addr, Change>,

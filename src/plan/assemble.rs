@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::advice::{check_imports, idle_triggers, rename_hints, warnings};
+use super::advice::{check_imports, idle_triggers, left_behind, rename_hints, warnings};
 use super::moves::Moves;
 use super::outputs::{self, OutputValue};
 use super::planner::{Options, Planner};
 use super::{Change, DataWork, Plan, Stats, Work};
 use crate::graph::{Addr, Graph, Kind};
 use crate::runtime::{RunError, Runtime};
-use crate::state::{Expected, Outputs, PlanId, View};
+use crate::state::{Expected, Outputs, PlanId, Verb, View};
 
 pub(super) struct Findings {
     changes: BTreeMap<Addr, Change>,
@@ -110,6 +110,12 @@ impl Findings {
         let mut warnings = warnings(&changes, view);
         warnings.extend(check_imports(&changes, view)?);
         warnings.extend(idle_triggers(&graph));
+        warnings.extend(left_behind(&changes, &graph));
+        for change in changes.values_mut() {
+            let node = view.node(change.moved_from().unwrap_or(&change.addr));
+            let mut calls = node.into_iter().flat_map(|node| &node.unsettled);
+            change.creation_in_doubt = calls.any(|call| call.action == Verb::Create);
+        }
 
         let upstream = graph.upstream(changes.values().flat_map(Change::evaluated));
         let inputs = upstream.iter().filter(|node| node.kind.is_recorded());

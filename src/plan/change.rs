@@ -29,6 +29,8 @@ pub struct Change {
     pub warnings: Vec<String>,
     /// The plan read the real object.
     pub refreshed: bool,
+    /// An earlier apply began to create an object for the node, and nobody knows the result.
+    pub creation_in_doubt: bool,
 }
 
 /// Each variant holds exactly what doing it takes. A record in it is as the plan last read it,
@@ -92,6 +94,8 @@ pub struct Prior {
 pub struct Replacement {
     /// `--replace` or a trigger asks for it, whatever the provider says.
     pub forced: bool,
+    /// The triggers that ask for it.
+    pub triggered_by: Vec<Addr>,
     /// The attributes that the provider cannot change in place.
     pub requires_replace: Vec<String>,
     /// Its provider takes no configuration and so manages nothing remote, which lets it be
@@ -153,6 +157,7 @@ impl Change {
             reasons: Vec::new(),
             warnings: Vec::new(),
             refreshed: false,
+            creation_in_doubt: false,
         }
     }
 
@@ -325,6 +330,28 @@ impl Change {
     /// It takes away the node's current object.
     pub fn destroys(&self) -> bool {
         self.mode() == Mode::Managed && matches!(self.action(), Action::Replace | Action::Delete)
+    }
+
+    /// The objects that it destroys: the node's current one, and those that were deposed earlier.
+    pub fn old_objects(&self) -> impl Iterator<Item = &Record> {
+        let current = self.prior().filter(|old| self.destroys() && !old.gone);
+        current.into_iter().chain(&self.deposed)
+    }
+
+    /// The type of the object that it creates, if it creates one.
+    pub fn created_type(&self) -> Option<&str> {
+        self.type_name()
+            .filter(|_| matches!(self.action(), Action::Create | Action::Replace))
+    }
+
+    /// The record of an object that the plan found to be gone, and so creates again or forgets.
+    pub fn presumed_gone(&self) -> Option<&Record> {
+        self.prior().filter(|old| old.gone)
+    }
+
+    /// A data source or an ephemeral resource that depends on the node must wait for the apply.
+    pub fn is_awaited_by_readers(&self) -> bool {
+        self.alters_object() || !self.deposed.is_empty()
     }
 
     /// It makes the new object first, and keeps the old one as deposed until that is done.

@@ -4,13 +4,14 @@ use std::rc::Rc;
 
 use pravo_providers::{self as providers, Family};
 
+use super::Reason;
 use super::change::{Answer, DataWork, Work};
 use super::planner::{Planner, Visit};
 use super::refresh::{Need, Reading};
 use super::resource::has_bookkeeping;
-use super::{Change, Reason};
 use crate::graph::{Config, Node, Supply};
 use crate::runtime::{Known, Problem, RunError, Target, parse_paths, path_names};
+use crate::settings::RefreshAge;
 use crate::state::{Mode, Record};
 
 impl Planner<'_> {
@@ -25,8 +26,7 @@ impl Planner<'_> {
             return Err(RunError::node(addr, Problem::ResourceRecordedThere));
         }
         let mut draft = self.draft(node, config, &target);
-        let mut inputs = node.recorded_inputs.iter();
-        let changing = inputs.find(|input| self.planned(input, Change::alters_object));
+        let changing = self.awaited_input(node);
         if draft.declared.config_hash.is_none() || changing.is_some() || !target.is_known() {
             let schema = runtime
                 .schema(addr, &target, Family::DataSource, node.type_name())
@@ -41,6 +41,7 @@ impl Planner<'_> {
             runtime
                 .spec
                 .supply(node, config, &after, &sensitive, Supply::Fill);
+            draft.hide_hashes_of_secrets(config, record);
             let work = DataWork::Defer {
                 prior: record.cloned(),
                 after,
@@ -50,11 +51,16 @@ impl Planner<'_> {
             )));
         }
 
+        // A provider that takes no configuration reads this machine, such as a file of the root. That
+        // costs nothing, and may have changed with any edit, so the root's refresh age does not apply.
+        let is_local = !runtime.takes_configuration(&target.instance.source).await?;
+        let age = is_local.then_some(RefreshAge::Always);
         let reusable = record.filter(|record| {
-            draft.reasons.is_empty()
+            !self.configures_a_provider(node)
+                && draft.reasons.is_empty()
                 && draft.declared.moved_from.is_none()
                 && has_bookkeeping(record, node, &path_names(&config.sensitive))
-                && !self.should_read(addr, record, &target, None, Need::Needed)
+                && !self.should_read(addr, record, &target, age, Need::Needed)
         });
         if let Some(record) = reusable {
             Known::from(record).supply_to(&*runtime.spec, node, config);
@@ -64,6 +70,7 @@ impl Planner<'_> {
         let answer;
         (answer, draft.sensitive) = runtime.read_data(node, config, &target).await?;
         draft.refreshed = true;
+        draft.hide_hashes_of_secrets(config, record);
         let same = record.filter(|record| record.object.attributes == answer.attributes);
         if let Some(record) = record {
             let reading = Reading {
@@ -88,6 +95,25 @@ impl Planner<'_> {
         let change = draft.finish(node, |declared| Work::Data(declared, work));
         let idle = same.is_some() && self.is_up_to_date(node, &target, &change);
         Ok(Visit::reached((!idle).then_some(change)))
+    }
+
+    /// Such an answer is often a token, and a recorded one may have expired or been rotated.
+    fn configures_a_provider(&self, node: &Node) -> bool {
+        let graph = self.runtime.spec.graph();
+        let mut inputs = self.provider_inputs.borrow_mut();
+        if inputs
+            .as_ref()
+            .is_none_or(|(known, _)| !Rc::ptr_eq(known, &graph))
+        {
+            let upstream = graph.upstream(graph.instances().map(|instance| &instance.addr));
+            *inputs = Some((
+                graph,
+                upstream.iter().map(|input| input.addr.clone()).collect(),
+            ));
+        }
+        inputs
+            .as_ref()
+            .is_some_and(|(_, addrs)| addrs.contains(&node.addr))
     }
 
     fn as_read_now(&self, record: &Record, target: &Target) -> Record {

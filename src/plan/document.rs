@@ -84,6 +84,8 @@ struct Entry<'a> {
     #[serde(skip_serializing_if = "is_unset")]
     drifted: bool,
     #[serde(skip_serializing_if = "is_unset")]
+    creation_in_doubt: bool,
+    #[serde(skip_serializing_if = "is_unset")]
     applied: bool,
     #[serde(skip_serializing_if = "is_unset")]
     dependencies: &'a [Addr],
@@ -207,6 +209,7 @@ impl<'a> Entry<'a> {
             skipped: false,
             refreshed: change.refreshed,
             drifted: (change.prior()).is_some_and(|record| record.drifted_at.is_some()),
+            creation_in_doubt: change.creation_in_doubt,
             applied: applied.changes.contains_key(&change.addr),
             dependencies: &change.dependencies,
             dependents: &change.dependents,
@@ -233,6 +236,7 @@ impl<'a> Entry<'a> {
             skipped: node.skipped,
             refreshed: node.refreshed,
             drifted: node.drifted,
+            creation_in_doubt: false,
             applied: false,
             dependencies: &node.dependencies,
             dependents: &node.dependents,

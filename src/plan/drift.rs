@@ -1,10 +1,13 @@
 //! Comparing records with the real objects, without planning anything.
 
+use std::rc::Rc;
+
 use futures::{StreamExt, stream};
 
 use super::RefreshMode;
 use super::planner::{Options, Planner};
 use super::refresh::{Need, records_to_write_back};
+use super::relevance::Found;
 use crate::graph::Addr;
 use crate::runtime::{Job, Known, Problem, Replay, RunError, Runtime, Stage};
 use crate::state::{Contents, Mode, Record, State, View};
@@ -24,6 +27,8 @@ pub struct DriftReport {
     /// How many resources were read.
     pub read: usize,
     pub drifted: Vec<Drifted>,
+    /// Resources that differ from their records in a way that no plan would act on.
+    pub inconsequential: Vec<Addr>,
     /// Resources that were not read, and still carry the mark of an earlier read.
     pub marked_earlier: Vec<Addr>,
     /// Resources that an apply holds, whose objects may differ for that reason alone.
@@ -41,8 +46,8 @@ pub struct Drifted {
     pub is_marked: bool,
 }
 
-/// Reads the resources in `scope` and writes back what it found. Takes no lock. A resource that
-/// cannot be read does not keep the others from it.
+/// Reads the resources in `scope` and writes back what it found. Takes no lock. One failed read
+/// does not stop the others.
 pub async fn drift(
     runtime: &Runtime,
     state: &State,
@@ -67,7 +72,9 @@ async fn compare(
     let mut report = DriftReport::default();
     list_nodes(runtime, &view).await?;
     let chosen = planner.choose(scope, &mut report);
-    planner.configure_providers(&chosen).await?;
+    planner
+        .configure_providers(&chosen, Replay::Providers)
+        .await?;
 
     let mut reads = stream::iter(&chosen)
         .map(async |&(addr, record)| (addr, planner.read_recorded(addr, record).await))
@@ -82,10 +89,27 @@ async fn compare(
     failures.sort_by_key(|(addr, _)| *addr);
     report.failures = failures.into_iter().map(|(_, error)| error).collect();
 
-    let readings = planner.readings.take();
+    let mut readings = planner.readings.take();
     report.read = readings.len();
+    let marked = readings
+        .iter()
+        .filter(|(_, reading)| reading.record.drifted_at.is_some());
+    let found: Found<'_> = marked
+        .map(|(addr, reading)| (addr, reading.record.clone()))
+        .collect();
+    let inconsequential = planner.inconsequential(&found).await?;
+    for addr in &inconsequential {
+        // The new attributes are recorded without a new mark. An earlier mark stays, since taking it
+        // off would raise the revision and make saved plans stale.
+        if let Some(reading) = readings.get_mut(addr).filter(|reading| reading.drifted) {
+            Rc::make_mut(reading).record.drifted_at =
+                view.record(addr).and_then(|old| old.drifted_at);
+            report.inconsequential.push(addr.clone());
+        }
+    }
     for (addr, recorded) in resources(&view) {
         match readings.get(addr) {
+            Some(_) if inconsequential.contains(addr) => {}
             Some(reading) if reading.record.drifted_at.is_some() => report.drifted.push(Drifted {
                 addr: addr.clone(),
                 recorded: recorded.clone(),
@@ -107,6 +131,52 @@ async fn compare(
         drifted.is_marked = stored.is_some_and(|record| record.drifted_at.is_some());
     }
     Ok(report)
+}
+
+/// Reads the resources at `addrs`, writes back those that are unchanged or gone, and returns the
+/// ones that are gone. Any other difference is left for a plan to find, because recording it would
+/// make the rest of a saved plan stale.
+pub async fn confirm_existence(
+    runtime: &Runtime,
+    state: &State,
+    view: &mut View,
+    addrs: &[Addr],
+) -> Result<Vec<Addr>, RunError> {
+    let options = Options {
+        refresh: RefreshMode::All,
+        reads_quietly: true,
+        ..Options::default()
+    };
+    let planner = Planner::new(runtime, &options, view);
+    let records: Vec<_> = addrs
+        .iter()
+        .filter_map(|addr| Some((addr, planner.view.record(addr)?)))
+        .collect();
+    planner
+        .configure_providers(&records, Replay::ProvidersAsPlanned)
+        .await?;
+    let reads = stream::iter(&records).map(|(addr, record)| planner.read_recorded(addr, record));
+    for read in reads
+        .buffer_unordered(runtime.parallelism)
+        .collect::<Vec<_>>()
+        .await
+    {
+        if let Err(error) = read {
+            tracing::info!("left for the next plan to read: {error}");
+        }
+    }
+    let mut readings = planner.readings.into_inner();
+    readings.retain(|_, reading| reading.record.gone || !reading.drifted);
+    let is_gone = |addr: &&Addr| {
+        readings
+            .get(*addr)
+            .is_some_and(|reading| reading.record.gone)
+    };
+    let gone = addrs.iter().filter(is_gone).cloned().collect();
+    state
+        .write_back(view, records_to_write_back(readings))
+        .await;
+    Ok(gone)
 }
 
 /// Lists the nodes whose existence depends on other nodes' results, so that their providers and
@@ -153,7 +223,11 @@ impl<'a> Planner<'a> {
     }
 
     /// Evaluates the providers of `records` from the state, and nothing else.
-    async fn configure_providers(&self, records: &[(&Addr, &Record)]) -> Result<(), RunError> {
+    async fn configure_providers(
+        &self,
+        records: &[(&Addr, &Record)],
+        purpose: Replay,
+    ) -> Result<(), RunError> {
         let graph = self.runtime.spec.graph();
         let mut providers = Vec::new();
         for (addr, record) in records {
@@ -166,7 +240,7 @@ impl<'a> Planner<'a> {
             }
         }
         let lookup = |addr: &Addr| self.view.record(addr).map(Known::from);
-        let replay = self.runtime.replay(&providers, Replay::Providers, &lookup);
+        let replay = self.runtime.replay(&providers, purpose, &lookup);
         replay.await
     }
 
@@ -176,6 +250,16 @@ impl<'a> Planner<'a> {
             .read_if_due(addr, record, &target, None, Need::Needed)
             .await?
         {
+            // Its own instance is no longer declared, and the node's new one may be another account.
+            Some(reading) if reading.drifted && target.is_other_instance_than(record) => {
+                self.readings.borrow_mut().remove(addr);
+                let problem = Problem::ProviderUndeclared {
+                    instance: record.provider_addr.clone(),
+                    provider: target.instance.source.short(),
+                    cause: None,
+                };
+                Err(RunError::node(addr, problem))
+            }
             Some(_) => Ok(()),
             None => Err(RunError::node(
                 addr,

@@ -3,6 +3,8 @@
 mod advice;
 mod assemble;
 mod change;
+mod clock;
+mod collisions;
 mod data;
 pub mod document;
 mod drift;
@@ -18,6 +20,7 @@ mod parts;
 mod planner;
 mod reason;
 mod refresh;
+mod relevance;
 mod removal;
 mod resource;
 mod selection;
@@ -25,9 +28,11 @@ mod staleness;
 mod stored;
 #[cfg(test)]
 mod tests;
+mod triggers;
 
 pub use self::change::{Change, DataWork, ResourceWork, Work};
-pub use self::drift::{DriftReport, DriftScope, Drifted, drift};
+pub use self::collisions::{Namesakes, Rename};
+pub use self::drift::{DriftReport, DriftScope, Drifted, confirm_existence, drift};
 pub use self::explain::{Explanation, Explanations};
 pub use self::file::{Marked, PlanFile, PlanFileError, Saved};
 pub use self::model::{Marks, OutputChange, Plan, Provenance, RefreshMode, Stats};

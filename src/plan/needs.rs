@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Action, Change, Plan};
+use super::{Action, Change, Plan, Rename};
 use crate::graph::Addr;
 
 /// Edges from each address to those that it needs. Nodes that do not change pass them on.
@@ -42,6 +42,13 @@ impl<'a> Needs<'a> {
                 let users = change.dependents.iter().chain(&change.doomed_dependents);
                 let users = users.filter(|addr| pending.contains(addr));
                 users.for_each(|user| needs.add(&change.addr, user));
+            }
+        }
+        // In two parts, the destruction could come after the creation, and undo it.
+        for Rename { from, to } in plan.evident_renames() {
+            if pending.contains(&from.addr) && pending.contains(&to.addr) {
+                needs.add(&from.addr, &to.addr);
+                needs.add(&to.addr, &from.addr);
             }
         }
         needs

@@ -29,6 +29,8 @@ pub struct Options {
     pub explain: bool,
     /// An apply follows in this process, and will bring the state's snapshot up to date.
     pub applies_next: bool,
+    /// Reads of resources are not reported as events.
+    pub reads_quietly: bool,
 }
 
 /// What the walk found out about one node.
@@ -61,6 +63,8 @@ pub(super) struct Planner<'a> {
     /// A node turned out to read one that it has no edge to, so the graph has to be discovered
     /// again.
     needs_new_graph: Cell<bool>,
+    /// The nodes that providers are configured from, and the graph in which that was found.
+    pub provider_inputs: RefCell<Option<(Rc<Graph>, HashSet<Addr>)>>,
 }
 
 pub struct Planned {
@@ -140,6 +144,7 @@ impl<'a> Planner<'a> {
             visits: RefCell::default(),
             readings: RefCell::default(),
             needs_new_graph: Cell::new(false),
+            provider_inputs: RefCell::default(),
         }
     }
 
@@ -280,6 +285,10 @@ impl<'a> Planner<'a> {
             Kind::Resource if self.options.destroy => self.supply_record(node, &config),
             Kind::Resource => self.visit_resource(node, &config).await?,
             Kind::Data => self.visit_data(node, &config).await?,
+            Kind::Ephemeral if self.awaited_input(node).is_some() => {
+                self.runtime.spec.withhold(node, &config);
+                Visit::default()
+            }
             _ => {
                 self.runtime.settle_transient(node, &config).await?;
                 Visit {
@@ -324,6 +333,23 @@ impl<'a> Planner<'a> {
                 Err(RunError::node(addr, problem))
             }
         }
+    }
+
+    /// A node that has to be changed before the data source or ephemeral resource `node` can be
+    /// read. In a destroy plan, that is one that was never created.
+    pub fn awaited_input<'n>(&self, node: &'n Node) -> Option<&'n Addr> {
+        let graph = self.runtime.spec.graph();
+        let is_missing = |input: &Addr| {
+            self.recorded(input).is_none()
+                && graph
+                    .get(input)
+                    .is_some_and(|input| input.kind == Kind::Resource)
+        };
+        let mut inputs = node.recorded_inputs.iter();
+        inputs.find(|input| {
+            self.planned(input, Change::is_awaited_by_readers)
+                || (self.options.destroy && is_missing(input))
+        })
     }
 
     /// Whether a change has been planned for `addr` for which `question` holds.

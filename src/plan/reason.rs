@@ -26,6 +26,10 @@ pub enum Reason {
         was: Option<String>,
         now: String,
     },
+    /// The same for a configuration with a secret in it, which its hashes would help to guess.
+    SecretConfigChanged,
+    /// Its type comes due with time alone, so it is never skipped.
+    DependsOnTheClock,
     TypeChanged {
         was: String,
         now: String,
@@ -120,6 +124,8 @@ pub enum Warning {
     SharedId { addr: Addr, owner: Addr },
     /// None of the triggers of `addr` has a record that could change. `trigger` is the first.
     IdleTrigger { addr: Addr, trigger: Addr },
+    /// `addr` has moved to the instance `now`, which does not have the object that `was` made.
+    LeftBehind { addr: Addr, was: Addr, now: Addr },
     /// A warning from a plan file, which holds only its words.
     Saved(String),
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use pravo_providers::{self as providers, Family};
 
 use super::RefreshMode;
+use super::clock::depends_on_the_clock;
 use super::planner::Planner;
 use crate::graph::{Addr, Node};
 use crate::runtime::{
@@ -90,8 +91,12 @@ impl Planner<'_> {
     ) -> bool {
         let suspect = self.is_unsettled(addr)
             || record.refreshed_at.is_none()
+            || depends_on_the_clock(&record.type_name)
             || target.digest != record.provider_config;
         match self.options.refresh {
+            // Whoever found it gone may have looked in the wrong place, and acting on that would make
+            // a second object or forget the only one.
+            _ if record.gone => true,
             RefreshMode::All => true,
             RefreshMode::False => false,
             RefreshMode::Expired => suspect || self.is_due(record, own_age),
@@ -124,7 +129,12 @@ impl Planner<'_> {
             .schema(addr, target, Family::Resource, &record.type_name)
             .await?;
         let provider = runtime.connect(target).await?;
-        runtime.emit(Event::Started {
+        let report = |event| {
+            if !self.options.reads_quietly {
+                runtime.emit(event)
+            }
+        };
+        report(Event::Started {
             addr: addr.clone(),
             activity: Activity::Refreshing,
             id: visible_id(&record.object, &record.sensitive),
@@ -136,7 +146,7 @@ impl Planner<'_> {
             .await
             .at(addr)?;
         runtime.warn(addr, &reply.warnings);
-        runtime.emit(Event::Refreshed(addr.clone()));
+        report(Event::Refreshed(addr.clone()));
 
         let now = runtime.world.now();
         let mut fresh = Record {
@@ -157,7 +167,8 @@ impl Planner<'_> {
             let marked = schema.block.sensitive_paths(&object.value);
             fresh.sensitive = path_names(marked.iter().chain(&parse_paths(&record.sensitive)));
         }
-        if drifted {
+        // Another instance may be another account, where a difference says nothing of the old object.
+        if drifted && !target.is_other_instance_than(record) {
             fresh.drifted_at = Some(now);
         }
         Ok(Reading {

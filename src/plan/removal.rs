@@ -23,25 +23,46 @@ impl Planner<'_> {
             .filter(|node| self.options.destroy || declared(&node.addr).is_none())
             .collect();
 
-        // Only a declaration without `prevent_destroy` lifts the protection. Removing the
-        // declaration does not.
-        let protected = leaving.iter().filter(|node| {
-            let record = node.record.as_ref().filter(|record| !record.gone);
-            record.is_some_and(|record| match graph.owner_of_record(&node.addr) {
-                Some(declared) => declared.lifecycle.prevent_destroy,
-                None => record.prevent_destroy,
-            })
-        });
-        let protected: Vec<Addr> = protected.map(|node| node.addr.clone()).collect();
-        if !protected.is_empty() {
-            return Err(RunError::DestroyPrevented(protected));
-        }
-
-        stream::iter(leaving)
+        // Most are refused here, before any provider starts. A record that says that its object is
+        // gone is protected only if reading it again finds the object after all.
+        self.check_unprotected(
+            leaving
+                .iter()
+                .filter_map(|node| Some((&node.addr, node.record.as_ref()?))),
+        )?;
+        let removals: Vec<Change> = stream::iter(leaving)
             .map(|node| self.plan_removal(node))
             .buffered(self.runtime.parallelism)
             .try_collect()
-            .await
+            .await?;
+        self.check_unprotected(
+            removals
+                .iter()
+                .filter_map(|change| Some((&change.addr, change.prior()?))),
+        )?;
+        Ok(removals)
+    }
+
+    fn check_unprotected<'r>(
+        &self,
+        leaving: impl Iterator<Item = (&'r Addr, &'r Record)>,
+    ) -> Result<(), RunError> {
+        let graph = self.runtime.spec.graph();
+        // Only a declaration without `prevent_destroy` lifts the protection. Removing the
+        // declaration does not.
+        let protected = leaving.filter(|(addr, record)| {
+            let declared = graph.owner_of_record(addr);
+            !record.gone
+                && declared.map_or(record.prevent_destroy, |node| {
+                    node.lifecycle.prevent_destroy
+                })
+        });
+        let protected: Vec<Addr> = protected.map(|(addr, _)| addr.clone()).collect();
+        if protected.is_empty() {
+            Ok(())
+        } else {
+            Err(RunError::DestroyPrevented(protected))
+        }
     }
 
     async fn plan_removal(&self, node: &StoredNode) -> Result<Change, RunError> {
@@ -114,11 +135,14 @@ impl Planner<'_> {
             .into_iter()
             .flat_map(|node| &node.deposed);
         change.deposed = deposed.map(|deposed| deposed.record.clone()).collect();
-        let current = change
-            .prior()
-            .into_iter()
-            .filter(|old| change.destroys() && !old.gone);
-        let old_objects: Vec<Record> = current.chain(&change.deposed).cloned().collect();
+        if let Work::Remove(old) = &change.work
+            && old.gone
+        {
+            // The apply reads it once more before it forgets the record.
+            let instance = self.runtime.instance_for(&change.addr, old).await?;
+            change.destroyed_through.push(instance.addr.clone());
+        }
+        let old_objects: Vec<Record> = change.old_objects().cloned().collect();
         for record in &old_objects {
             self.plan_old_object(change, record).await?;
         }

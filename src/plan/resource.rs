@@ -3,10 +3,11 @@
 use pravo_providers::{self as providers, Diagnostic, Family, IgnoreChanges, PlanOptions, Value};
 
 use super::change::{Declared, Prior, Replacement, ResourceWork, Work};
+use super::clock::depends_on_the_clock;
 use super::planner::{Planner, Visit};
 use super::refresh::Need;
 use super::{Change, Reason};
-use crate::graph::{Config, Node, Supply};
+use crate::graph::{Addr, Config, ImportId, Node, Supply};
 use crate::redaction::scrub;
 use crate::runtime::{AtNode, Known, Problem, RunError, Target, parse_paths, path_names, value_of};
 use crate::state::{Mode, Record};
@@ -20,9 +21,30 @@ pub(super) struct ChangeDraft {
     pub refreshed: bool,
     warnings: Vec<String>,
     forced: bool,
+    triggered_by: Vec<Addr>,
 }
 
 impl ChangeDraft {
+    /// A hash of the configuration is a hash of the secrets in it, against which a guess could be
+    /// checked. So no hash is given if either side may have one. This needs `sensitive` filled in.
+    pub fn hide_hashes_of_secrets(&mut self, config: &Config, recorded: Option<&Record>) {
+        let any_set = |value: &Value, paths: &[String]| {
+            parse_paths(paths)
+                .iter()
+                .any(|path| value.at(path).is_some_and(|part| !part.is_null()))
+        };
+        let changed = self
+            .reasons
+            .iter_mut()
+            .find(|reason| matches!(reason, Reason::ConfigChanged { .. }));
+        let Some((reason, old)) = changed.zip(recorded) else {
+            return;
+        };
+        if any_set(&config.value, &self.sensitive) || !old.sensitive.is_empty() {
+            *reason = Reason::SecretConfigChanged;
+        }
+    }
+
     pub fn finish(self, node: &Node, work: impl FnOnce(Declared) -> Work) -> Change {
         Change {
             sensitive: self.sensitive,
@@ -41,12 +63,22 @@ impl Planner<'_> {
         let target = self.runtime.target(node)?;
         self.check_source(node, &target)?;
         let mut draft = self.draft(node, config, &target);
-        if let Some(reason) = self.reason_to_force(node) {
-            draft.forced = true;
-            draft.reasons.push(reason);
+        let recorded = self.recorded(&node.addr);
+        if recorded.is_some() {
+            draft.triggered_by = self.fired_triggers(node);
+            let requested = self.options.replace.contains(&node.addr);
+            draft.forced = requested || !draft.triggered_by.is_empty();
+            draft
+                .reasons
+                .extend(requested.then_some(Reason::ReplaceRequested));
+            draft
+                .reasons
+                .extend(draft.triggered_by.iter().cloned().map(Reason::Triggered));
+            draft.reasons.extend(
+                depends_on_the_clock(node.type_name()).then_some(Reason::DependsOnTheClock),
+            );
         }
 
-        let recorded = self.recorded(&node.addr);
         let has_drifted = |record: &Record| record.drifted_at.is_some();
         let need = if recorded.is_some_and(has_drifted) || !draft.reasons.is_empty() {
             Need::Needed
@@ -63,7 +95,7 @@ impl Planner<'_> {
 
         // A provider's settings, such as default tags, can change what it wants of an object.
         let reconfigured = record.is_some_and(|record| target.is_reconfigured_since(record));
-        let unchanged = record.filter(|_| draft.reasons.is_empty());
+        let unchanged = record.filter(|record| draft.reasons.is_empty() && !record.gone);
         if let Some(record) = unchanged.filter(|_| !reconfigured) {
             return self.skip(node, config, record, None, draft).await;
         }
@@ -88,6 +120,7 @@ impl Planner<'_> {
             }
             _ => {}
         }
+        draft.hide_hashes_of_secrets(config, recorded);
         let keeps_object = matches!(work, ResourceWork::Keep { .. });
         let mut change = draft.finish(node, |declared| Work::Resource(declared, work));
         self.plan_old_objects(&mut change).await?;
@@ -119,6 +152,7 @@ impl Planner<'_> {
             refreshed: false,
             warnings: Vec::new(),
             forced: false,
+            triggered_by: Vec::new(),
         }
     }
 
@@ -213,20 +247,6 @@ impl Planner<'_> {
             reasons.push(Reason::Full);
         }
         reasons
-    }
-
-    fn reason_to_force(&self, node: &Node) -> Option<Reason> {
-        self.recorded(&node.addr)?;
-        if self.options.replace.contains(&node.addr) {
-            return Some(Reason::ReplaceRequested);
-        }
-        let mut triggers = node.lifecycle.replace_triggered_by.iter();
-        let fired = triggers.find(|trigger| {
-            self.planned(&trigger.addr, |change| {
-                alters(change, trigger.attribute.as_deref())
-            })
-        })?;
-        Some(Reason::Triggered(fired.addr.clone()))
     }
 
     /// Refuses a record that a provider of another source wrote, because the same type name may
@@ -328,6 +348,7 @@ impl Planner<'_> {
                 after,
                 replacement: Replacement {
                     forced: draft.forced,
+                    triggered_by: draft.triggered_by.clone(),
                     requires_replace,
                     ..Replacement::default()
                 },
@@ -346,13 +367,16 @@ impl Planner<'_> {
         draft: &ChangeDraft,
     ) -> Result<Option<Prior>, RunError> {
         let (runtime, is_moving) = (self.runtime, draft.declared.moved_from.is_some());
-        let (record, import) = match (record, &node.lifecycle.import) {
+        let (record, import) = match (record, &config.import) {
             (Some(old), _) if old.gone => return Ok(None),
             (Some(old), _) if is_moving && old.type_name != node.type_name() => {
                 (runtime.convert(node, target, old).await?, None)
             }
             (Some(old), _) => (old.clone(), None),
-            (None, Some(id)) => (
+            (None, Some(ImportId::Unknown)) => {
+                return Err(RunError::node(&node.addr, Problem::ImportIdUnknown));
+            }
+            (None, Some(ImportId::Known(id))) => (
                 runtime.import(node, config, target, id).await?,
                 Some(id.clone()),
             ),
@@ -386,15 +410,6 @@ pub(super) fn has_bookkeeping(record: &Record, node: &Node, sensitive: &[String]
         && record.create_before_destroy == node.lifecycle.create_before_destroy
         && (node.instance.as_ref()).is_some_and(|instance| instance.addr == record.provider_addr)
         && sensitive.iter().all(|path| record.sensitive.contains(path))
-}
-
-/// Whether `change` gives `attribute` another value, or with none, alters the object at all.
-fn alters(change: &Change, attribute: Option<&str>) -> bool {
-    let (Some(name), Some(prior), Some(after)) = (attribute, change.prior(), change.after()) else {
-        return change.alters_object();
-    };
-    let plain = |value: &Value| value.get(name).map(Value::to_plain_json);
-    plain(after) != plain(&value_of(&prior.object))
 }
 
 /// A provider's warnings as a plan keeps them. The plan may be shown by another process, which

@@ -133,9 +133,8 @@ impl<'a> Remainder<'a> {
         outputs: &Outputs,
     ) -> Vec<Staleness> {
         let mut reasons = Staleness::of_state(selection.claim.conflicts(view));
-        // Outputs are computed from the records as they are when they are written, so another
-        // apply's writing one does no harm. But a plan that has only outputs has no other guard
-        // against being applied twice.
+        // A plan that has only outputs has no other guard against being applied twice. With other
+        // plans, the applier tells an overwritten output from one that has followed its sources.
         if self.plan.changes.is_empty() {
             for name in &selection.outputs {
                 let (now, planned) = (outputs.revision(name), self.plan.outputs[name].revision);

@@ -64,6 +64,10 @@ struct StoredChange {
     reasons: Vec<String>,
     warnings: Vec<String>,
     refreshed: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    triggered_by: Vec<Addr>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    creation_in_doubt: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -150,6 +154,11 @@ impl StoredChange {
             reasons: change.reasons.iter().map(|r| wording.reason(r)).collect(),
             warnings: change.warnings.clone(),
             refreshed: change.refreshed,
+            triggered_by: change
+                .replacement()
+                .map(|how| how.triggered_by.clone())
+                .unwrap_or_default(),
+            creation_in_doubt: change.creation_in_doubt,
         }
     }
 
@@ -171,6 +180,7 @@ impl StoredChange {
             reasons: self.reasons.into_iter().map(Reason::Saved).collect(),
             warnings: self.warnings,
             refreshed: self.refreshed,
+            creation_in_doubt: self.creation_in_doubt,
         })
     }
 
@@ -210,6 +220,7 @@ impl StoredChange {
                 after,
                 replacement: Replacement {
                     forced: self.forced,
+                    triggered_by: std::mem::take(&mut self.triggered_by),
                     requires_replace: std::mem::take(&mut self.requires_replace),
                     precedes_dependents: self.replaced_first,
                 },

@@ -230,3 +230,113 @@ async fn a_split_shares_a_hub_only_where_that_saves_time() {
         assert_eq!(split.parts.iter().map(names).collect::<Vec<_>>(), parts);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_record_that_says_gone_is_read_again_before_it_is_acted_on() {
+    let root = r#"$settings: refresh: "1h"
+        a: File & {name: "a", $lifecycle: prevent_destroy: true}"#;
+    let with = |refresh, destroy| Options {
+        refresh,
+        destroy,
+        ..Options::default()
+    };
+    for options in [
+        with(RefreshMode::Age, false),
+        with(RefreshMode::False, false),
+        with(RefreshMode::Age, true),
+    ] {
+        let rig = Rig::with(root).await;
+        let hidden = std::mem::take(&mut rig.cloud.contents().objects);
+        let elsewhere = rig.try_plan(root, &with(RefreshMode::All, false)).await;
+        assert_eq!(actions(&elsewhere.unwrap().plan), "create a");
+        rig.cloud.contents().objects = hidden;
+        match rig.try_plan(root, &options).await {
+            Ok(planned) => assert!(!options.destroy && !planned.plan.has_effects()),
+            Err(error) => assert!(
+                options.destroy && error.to_string().contains("prevent_destroy"),
+                "{error}"
+            ),
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn readers_wait_for_any_change_of_what_they_depend_on() {
+    let root = |fields: &str| {
+        format!(
+            r#"s: File & {{{fields}}}
+               opened: Secret & {{name: s.name, $depends_on: [s]}}
+               seen: Lookup & {{name: s.name, $depends_on: [s]}}"#
+        )
+    };
+    let rig = Rig::default();
+    for fields in [r#"name: "s""#, r#"name: "s", value: "1""#, r#"name: "t""#] {
+        let plan = rig.plan(&root(fields)).await;
+        assert_eq!(plan.stats.opened, 0, "{fields}");
+        assert!(plan.changes[&addr("seen")].is_deferred());
+        rig.converge(&root(fields)).await;
+        assert_eq!(rig.plan(&root(fields)).await.stats.opened, 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_import_takes_any_id_that_the_plan_knows() {
+    let rig = Rig::default();
+    rig.cloud.contents().objects = Rig::with(r#"x: File & {name: "x", value: "x"}"#)
+        .await
+        .cloud
+        .contents()
+        .objects
+        .clone();
+    let root =
+        r#"seen: Lookup & {name: "x"}, a: File & {name: "x", value: "x", $import: seen.value}"#;
+    assert_eq!(rig.plan(root).await.changes[&addr("a")].import(), Some("x"));
+    rig.converge(root).await;
+    assert_eq!(rig.cloud.take_calls(), "");
+
+    let unknown = r#"b: File & {name: "b"}, c: File & {name: "c", $import: b.id}"#;
+    let error = rig
+        .try_plan(unknown, &Options::default())
+        .await
+        .err()
+        .unwrap();
+    assert!(
+        error
+            .to_string()
+            .starts_with("c: its $import is known only after"),
+        "{error}"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn drift_is_what_a_plan_would_act_on() {
+    let ignoring = r#"a: File & {name: "a", value: "1", $lifecycle: ignore_changes: ["value"]}"#;
+    let read = format!("{ignoring}\nb: File & {{name: \"b\", value: a.value}}");
+    let (plain, edited) = (
+        r#"a: File & {name: "a", value: "1"}"#,
+        r#"a: File & {name: "a", value: "2"}"#,
+    );
+    let edited_too = ignoring.replace("value: \"1\"", "value: \"3\"");
+    for (applied, now, is_drift) in [
+        (plain, plain, true),
+        (ignoring, ignoring, false),
+        (&read, &read, true),
+        // An edit that is not applied changes nothing, even one that agrees with the object.
+        (plain, edited, true),
+        (plain, "", true),
+        (ignoring, &edited_too, false),
+    ] {
+        let rig = Rig::with(applied).await;
+        rig.cloud.tamper("a", "2");
+        for is_first in [true, false] {
+            let report = drift(&rig.runtime(now), &rig.state(), DriftScope::All)
+                .await
+                .unwrap();
+            assert_eq!(report.drifted.len(), usize::from(is_drift), "{now}");
+            assert_eq!(
+                report.inconsequential.len(),
+                usize::from(!is_drift && is_first)
+            );
+        }
+    }
+}

@@ -54,6 +54,9 @@
 	refreshed?: bool
 	drifted?:   bool
 	applied?:   bool
+
+	// An earlier apply began to create this object, and nobody knows whether it did.
+	creation_in_doubt?: bool
 	dependencies?: [...string]
 	dependents?: [...string]
 	warnings?: [...string]

@@ -43,6 +43,8 @@ pub enum Event {
         addr: Addr,
         action: Action,
     },
+    /// This node's object was there before the apply destroyed another of its type, and is gone now.
+    SurvivorGone(Addr),
     /// The apply is waiting for somebody else's lock or reservation.
     Waiting(Rejection),
     /// The apply has all of its locks.

@@ -162,6 +162,7 @@ impl Runtime {
         let object = self.store_object(addr, &schema, &object)?;
         Ok(Record {
             tainted: old.tainted,
+            applied_at: old.applied_at,
             dependencies: old.dependencies.clone(),
             ..self.record(node, target, object, sensitive, None)
         })

@@ -46,6 +46,12 @@ impl Target {
         self.digest.is_some() && self.digest != record.provider_config
     }
 
+    /// Whether `record` was written through another instance. A key changes by itself when a second
+    /// instance is declared, and an address when an instance is renamed, so it takes both.
+    pub fn is_other_instance_than(&self, record: &Record) -> bool {
+        self.instance.key != record.provider_key && self.instance.addr != record.provider_addr
+    }
+
     pub(super) fn lacks(&self, addr: &Addr, name: &str) -> RunError {
         let problem = Problem::NotInProvider {
             provider: self.instance.source.short(),

@@ -100,6 +100,8 @@ pub enum Problem {
     ImportUndeclared,
     #[error("only a managed resource can be imported")]
     NotImportable,
+    #[error("its $import is known only after an apply; apply what that reads first")]
+    ImportIdUnknown,
     #[error("there is no object {0:?} to import")]
     NothingToImport(String),
     #[error(
@@ -159,6 +161,8 @@ pub enum Divergence {
          function's result changed"
     )]
     Configuration,
+    #[error("the plan found its object gone, and it exists")]
+    NotGone,
     #[error("the plan has {}, and the provider now plans {}", .planned.name(), .now.name())]
     Action { planned: Action, now: Action },
     #[error("the provider now plans another value for {addr}.{path}")]

@@ -16,8 +16,11 @@ pub struct Known<'a> {
 /// What a replay is for, which decides how much it may do.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Replay {
-    /// To configure providers: ephemeral resources are opened.
+    /// To configure providers. Ephemeral resources are opened and data sources are read, since a
+    /// recorded answer may be a token that has expired.
     Providers,
+    /// The same during an apply, which uses the answers that its plan read.
+    ProvidersAsPlanned,
     /// To compute values that get stored, and so cannot depend on an ephemeral resource.
     Values,
 }
@@ -92,6 +95,17 @@ impl Runtime {
         }
     }
 
+    /// Gives a data source a new answer. False if it cannot be asked yet.
+    async fn read_afresh(&self, node: &Node, config: &Config) -> Result<bool, RunError> {
+        let target = self.target(node)?;
+        if !target.is_known() || !config.value.is_wholly_known() {
+            return Ok(false);
+        }
+        let (answer, sensitive) = self.read_data(node, config, &target).await?;
+        Known::as_configured(&answer, &sensitive).supply_to(&*self.spec, node, config);
+        Ok(true)
+    }
+
     async fn replay_node<'a>(
         &self,
         node: &Node,
@@ -99,7 +113,26 @@ impl Runtime {
         purpose: Replay,
         lookup: &impl Fn(&Addr) -> Option<Known<'a>>,
     ) -> Result<(), RunError> {
+        // Something that it needs does not exist yet, even if it reads no value of that.
+        let is_premature = || {
+            node.recorded_inputs
+                .iter()
+                .any(|input| lookup(input).is_none())
+        };
+        if node.kind == Kind::Data && purpose == Replay::Providers && !is_premature() {
+            match self.read_afresh(node, config).await {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                // The failure may come from an edit that is not applied yet, so the record is tried.
+                Err(error) if lookup(&node.addr).is_some() => self.warn(
+                    &node.addr,
+                    &[format!("its recorded answer is used: {error}")],
+                ),
+                Err(error) => return Err(error),
+            }
+        }
         match node.kind {
+            Kind::Ephemeral if is_premature() => self.spec.withhold(node, config),
             Kind::Resource | Kind::Data => match lookup(&node.addr) {
                 Some(known) => known.supply_to(&*self.spec, node, config),
                 None => self.spec.withhold(node, config),

@@ -5,6 +5,8 @@
 
 mod chaos;
 mod cloud;
+mod colliding;
+mod edits;
 mod estate;
 mod keys;
 mod ledger;

@@ -24,8 +24,8 @@ pub use self::conflict::Conflict;
 pub use self::error::StateError;
 pub use self::format::{
     CallInDoubt, Checkpoint, Deposed, Edit, Invocation, LogAction, LogEntry, Meta, Mode, NewOutput,
-    Output, Outputs, Phase, PlanId, Record, RecordedObject, Reservation, StoredNode, TxnId,
-    TxnKind, Unrecorded, Verb,
+    Outdated, Output, Outputs, Phase, PlanId, Record, RecordedObject, Reservation, StoredNode,
+    TxnId, TxnKind, Unrecorded, Verb,
 };
 pub use self::objects::Access;
 pub use self::protocol::{

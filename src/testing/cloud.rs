@@ -25,6 +25,8 @@ pub struct Contents {
     pub mishaps: BTreeMap<String, Mishap>,
     /// The calls that change something, in the order in which they began.
     calls: Vec<String>,
+    /// Those of them that have taken effect.
+    pub landed: Vec<String>,
     created: usize,
 }
 
@@ -179,7 +181,7 @@ impl Provider for Cloud {
         };
         let call = format!("{verb} {name}");
         let mishap = self.contents().mishaps.get(&call).copied();
-        self.contents().calls.push(call);
+        self.contents().calls.push(call.clone());
         // A destruction takes longer, so that one that is not waited for comes last.
         tokio::time::sleep(Duration::from_millis(if object.is_null() {
             20
@@ -200,6 +202,7 @@ impl Provider for Cloud {
             cloud.created += 1;
             object = with(&object, "id", format!("{name}-{}", cloud.created).into());
         }
+        cloud.landed.push(call);
         if object.is_null() {
             cloud.objects.remove(&name);
         } else {

@@ -3,11 +3,14 @@
 
 mod cloud;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use pravo_backends::MemoryStore;
 use pravo_providers::{Block, Family, Function, Provider, Schema, Source};
 
@@ -15,13 +18,14 @@ pub use self::cloud::{Cloud, Mishap};
 use crate::apply::{Applier, ApplyError, LockTimeout, Portion, Prepared, Report};
 use crate::encryption::KeySources;
 use crate::frontend::cue::{CueProgram, CueSpec};
+use crate::graph::Addr;
 use crate::plan::{
     self, Hint, Marks, Options, Plan, Planned, Reason, StoredPlan, Warning, Wording,
 };
 use crate::runtime::{Event, Host, HostError, Interrupts, RunError, Runtime, Sink};
 use crate::settings::StateSettings;
 use crate::state::{Invocation, State, Timing, TxnId};
-use crate::world::RealWorld;
+use crate::world::World;
 
 /// What every root starts with. `File` and `Role` are the resource types of [`Cloud`], `Lookup` is
 /// its data source, and `Secret` its ephemeral resource.
@@ -43,6 +47,29 @@ pub struct Rig {
     pub store: MemoryStore,
     pub cloud: Cloud,
     pub interrupts: Interrupts,
+    /// The nodes that applies have reported as gone.
+    pub reported_gone: Rc<RefCell<Vec<Addr>>>,
+    /// The last root and its program, since compiling takes longer than the rest of a small run.
+    compiled: Rc<RefCell<Option<(String, CueProgram)>>>,
+    clock: Arc<Clock>,
+}
+
+/// Goes on by a millisecond whenever it is used, so that every run of a test is the same.
+#[derive(Default)]
+struct Clock(AtomicI64);
+
+impl World for Clock {
+    fn now(&self) -> Timestamp {
+        Timestamp::from_millisecond(self.0.fetch_add(1, Ordering::Relaxed)).unwrap()
+    }
+
+    fn unique(&self) -> String {
+        format!("{:016x}", self.0.fetch_add(1, Ordering::Relaxed))
+    }
+
+    fn secret(&self) -> [u8; 32] {
+        [0; 32]
+    }
 }
 
 /// Words everything as its `Debug` form.
@@ -63,17 +90,22 @@ impl Rig {
             store_retry: Duration::from_secs(40),
         };
         let (store, disk) = (Arc::new(self.store.clone()), Arc::new(MemoryStore::new()));
-        State::new(store, disk, Arc::new(RealWorld), timing)
+        State::new(store, disk, self.clock.clone(), timing)
     }
 
     pub fn runtime(&self, root: &str) -> Runtime {
-        let providers = [(cloud::source(), cloud::schema())];
-        let program = CueProgram::from_source(&format!("{PREAMBLE}{root}"), &providers).unwrap();
-        let (spec, host) = (CueSpec::new(&program).unwrap(), Rc::new(self.clone()));
+        let mut compiled = self.compiled.borrow_mut();
+        compiled.take_if(|(text, _)| text != root);
+        let (_, program) = compiled.get_or_insert_with(|| {
+            let providers = [(cloud::source(), cloud::schema())];
+            let program = CueProgram::from_source(&format!("{PREAMBLE}{root}"), &providers);
+            (root.to_owned(), program.unwrap())
+        });
+        let (spec, host) = (CueSpec::new(program).unwrap(), Rc::new(self.clone()));
         Runtime::new(
             Box::new(spec),
             host.clone(),
-            Arc::new(RealWorld),
+            self.clock.clone(),
             host,
             self.interrupts.clone(),
         )
@@ -140,7 +172,11 @@ impl Wording for DebugWording {
 }
 
 impl Sink for Rig {
-    fn emit(&self, _: Event, _: Option<&TxnId>) {}
+    fn emit(&self, event: Event, _: Option<&TxnId>) {
+        if let Event::SurvivorGone(addr) = event {
+            self.reported_gone.borrow_mut().push(addr);
+        }
+    }
 }
 
 #[async_trait(?Send)]

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use super::gates::{check_fresh, check_hash};
+use super::gates::{check_fresh, check_hash, check_recovered};
 use super::open::Session;
 use super::plan::PlanningSession;
 use super::provenance::inputs_of;
@@ -102,6 +102,7 @@ impl Workspace {
         if must_ask && !reviewer.can_be_asked() {
             return Err(WorkspaceError::CannotAsk);
         }
+        check_recovered(state, &contents.view, &plan).await?;
         self.judge(&open.policies, &plan, &unmarked)?;
         if let Approval::ForHash(hash) = &request.approval {
             check_hash(&plan, hash)?;
@@ -165,7 +166,9 @@ impl Workspace {
         let applying = async {
             check_fresh(Staleness::of_root(&runtime, &plan)?)?;
             let prepared = Prepared::new(&runtime, &state, &plan, &marks).await?;
-            check_fresh(prepared.staleness(&prepared.select(&saved.portion).map_err(failed)?))?;
+            let selection = prepared.select(&saved.portion).map_err(failed)?;
+            check_fresh(prepared.staleness(&selection).await?)?;
+            check_recovered(&state, prepared.view(), &plan).await?;
             self.judge(&policies, &plan, prepared.applied())?;
             let applier = Applier {
                 invocation: &self.invocation,

@@ -11,7 +11,7 @@ use crate::install::SetupError;
 use crate::plan::{PlanFileError, Staleness};
 use crate::policy::PolicyError;
 use crate::runtime::RunError;
-use crate::state::{Holder, Rejection, StateError, TxnId};
+use crate::state::{Holder, Rejection, StateError, TxnId, Verb};
 
 #[derive(Debug, thiserror::Error)]
 pub enum WorkspaceError {
@@ -48,6 +48,12 @@ pub enum WorkspaceError {
          changed"
     )]
     NotApproved { found: String, approved: String },
+    #[error(
+        "the result of the {verb} of {addr} is saved and not recorded, and this plan would act as \
+         if that call had not been made; nothing was changed. Run \"pravo state recover\", and \
+         then plan again."
+    )]
+    NotRecovered { addr: Addr, verb: Verb },
     /// The plan needs approval, and the reviewer has no way to ask for it.
     #[error("nobody can be asked for approval")]
     CannotAsk,

@@ -4,6 +4,7 @@ use super::{Notice, PlanSource, Result, Workspace, WorkspaceError};
 use crate::plan::{Marks, Plan, Staleness};
 use crate::policy::Policy;
 use crate::redaction;
+use crate::state::{State, StateError, Unrecorded, View, admin};
 
 impl Workspace {
     /// The names are paths that start at the root.
@@ -47,5 +48,41 @@ pub(super) fn check_tags_storable(plan: &Plan) -> Result<()> {
     match tags.find(|(_, value)| redaction::is_unstorable(value)) {
         None => Ok(()),
         Some((name, _)) => Err(WorkspaceError::SecretTag(name.clone())),
+    }
+}
+
+/// The results that an apply saved beside the state, and that their nodes still wait for.
+pub(super) async fn recoverable(
+    state: &State,
+    view: &View,
+) -> std::result::Result<Vec<Unrecorded>, StateError> {
+    if view.nodes().all(|node| node.unsettled.is_empty()) {
+        return Ok(Vec::new());
+    }
+    let mut results = admin::unrecorded(state).await?;
+    results.retain(|result| {
+        view.node(&result.addr)
+            .is_some_and(|node| result.fits(node))
+    });
+    Ok(results)
+}
+
+/// Refuses a plan that writes a node whose result is waiting to be recovered. Applying it would
+/// make the call again, and leave the first object unknown for good.
+pub(super) async fn check_recovered(state: &State, view: &View, plan: &Plan) -> Result<()> {
+    let written = || plan.changes.values().flat_map(|change| change.written());
+    if !written().any(|addr| {
+        view.node(addr)
+            .is_some_and(|node| !node.unsettled.is_empty())
+    }) {
+        return Ok(());
+    }
+    let mut results = recoverable(state, view).await?.into_iter();
+    match results.find(|result| written().any(|addr| *addr == result.addr)) {
+        None => Ok(()),
+        Some(result) => Err(WorkspaceError::NotRecovered {
+            addr: result.addr,
+            verb: result.intent.action,
+        }),
     }
 }

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::gates::check_tags_storable;
+use super::gates::{check_tags_storable, recoverable};
 use super::open::Session;
 use super::{Notice, Result, Workspace, WorkspaceError};
 use crate::encryption::DataKey;
@@ -14,7 +14,7 @@ use crate::plan::{
     self, DriftReport, DriftScope, Explanations, Marks, Options, Plan, PlanFile, Planned,
 };
 use crate::policy::Policy;
-use crate::state::{State, StateError, View, admin};
+use crate::state::{State, StateError, View};
 
 /// What a command wants planned.
 #[derive(Clone)]
@@ -131,21 +131,13 @@ impl Workspace {
     }
 
     async fn point_to_saved_results(&self, state: &State, view: &View) {
-        if view.nodes().all(|node| node.unsettled.is_empty()) {
-            return;
-        }
-        let results = admin::unrecorded(state).await.unwrap_or_else(|error| {
+        let results = recoverable(state, view).await.unwrap_or_else(|error| {
             tracing::info!("looking for saved results: {error}");
             Vec::new()
         });
         for result in &results {
-            if view
-                .node(&result.addr)
-                .is_some_and(|node| result.fits(node))
-            {
-                let (addr, verb) = (&result.addr, result.intent.action);
-                self.operator.notice(Notice::SavedResult { addr, verb });
-            }
+            let (addr, verb) = (&result.addr, result.intent.action);
+            self.operator.notice(Notice::SavedResult { addr, verb });
         }
     }
 }

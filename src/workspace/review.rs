@@ -18,6 +18,6 @@ impl Workspace {
         applied.clone_from(prepared.applied());
         let selection = prepared.select(&Portion::All);
         let selection = selection.map_err(|e| WorkspaceError::from_apply(e, PlanSource::File))?;
-        Ok(prepared.staleness(&selection))
+        Ok(prepared.staleness(&selection).await?)
     }
 }

@@ -67,6 +67,7 @@ fn print_json(ui: &Ui, report: &DriftReport, secrets: Secrets) {
     ui.print_json(&json!({
         "resources": report.read,
         "drifted": Vec::from_iter(report.drifted.iter().map(entry)),
+        "inconsequential": report.inconsequential,
         "marked_earlier": report.marked_earlier,
         "held": report.held,
         "postponed": report.postponed,
@@ -89,6 +90,10 @@ fn print_text(ui: &Ui, report: &DriftReport, secrets: Secrets) {
     let addresses = |addrs: &[Addr]| (!addrs.is_empty()).then(|| join(addrs, ", "));
     let number = |number: usize| (number > 0).then(|| count(number, "resource"));
     let remarks = [
+        (
+            "Recorded differences that no plan would act on",
+            addresses(&report.inconsequential),
+        ),
         (
             "Still marked from an earlier read",
             addresses(&report.marked_earlier),

@@ -3,7 +3,7 @@
 use super::diff::{Diff, Sides};
 use super::{Line, Marker, Opening, Text, Words, count};
 use crate::frontend::cue::notation::quote;
-use crate::graph::Addr;
+use crate::graph::{Addr, join};
 use crate::plan::document::Summary;
 use crate::plan::masking::Secrets;
 use crate::plan::{Action, Change, Marks, OutputChange, Plan, RefreshMode, Wording};
@@ -138,14 +138,29 @@ fn fate(change: &Change) -> Option<(&'static str, Marker)> {
 }
 
 /// Why, where the diff cannot show it.
-fn circumstance(change: &Change) -> Option<&'static str> {
-    match change.prior()? {
-        prior if prior.gone => Some("it no longer exists"),
-        prior if prior.tainted => Some("its creation did not finish"),
-        _ if change.is_forced() => Some("replacement requested"),
-        prior if prior.drifted_at.is_some() => Some("it was changed outside pravo"),
-        _ => None,
-    }
+fn circumstance(change: &Change) -> Option<String> {
+    let prior = change.prior()?;
+    let triggers = change
+        .replacement()
+        .map_or(&[][..], |how| &how.triggered_by);
+    Some(if prior.gone && prior.drifted_at.is_none() {
+        "its provider instance changed".to_owned()
+    } else if prior.gone {
+        "it no longer exists".to_owned()
+    } else if prior.tainted {
+        "its creation did not finish".to_owned()
+    } else if !triggers.is_empty() {
+        format!(
+            "replacement triggered by a change to {}",
+            join(triggers, ", ")
+        )
+    } else if change.is_forced() {
+        "replacement requested".to_owned()
+    } else {
+        prior
+            .drifted_at
+            .map(|_| "it was changed outside pravo".to_owned())?
+    })
 }
 
 fn deposed_text(change: &Change, old: &Record, mark: &str, secrets: Secrets) -> Text {
@@ -187,7 +202,10 @@ fn verdict(plan: &Plan) -> (Line, Option<String>) {
     let not_read = plan.stats.not_read;
     let (finding, caveat) = if plan.destroy {
         ("The state has nothing to destroy.", None)
-    } else if plan.refresh == RefreshMode::False && not_read + plan.stats.fresh > 0 {
+    } else if plan.refresh == RefreshMode::False
+        && not_read + plan.stats.fresh > 0
+        && plan.stats.refreshed == 0
+    {
         let caveat = "Nothing was read from the infrastructure.".to_owned();
         (MATCHES_STATE, Some(caveat))
     } else if not_read > 0 {

@@ -27,6 +27,10 @@ impl Wording for Words {
                     .map(|hash| hash.and_then(|hash| hash.get(..8)).unwrap_or("none"));
                 format!("the specification changed since the last apply (hash {was} -> {now})")
             }
+            Reason::SecretConfigChanged => "the specification changed since the last apply".into(),
+            Reason::DependsOnTheClock => {
+                "its type depends on the clock, so it is never skipped".into()
+            }
             Reason::TypeChanged { was, now } => changed("its type", was, now),
             Reason::ProviderVersionChanged { was, now } => {
                 changed("provider version", was.as_deref().unwrap_or_default(), now)
@@ -77,6 +81,10 @@ impl Wording for Words {
             Warning::IdleTrigger { addr, trigger } => format!(
                 "{addr}: replace_triggered_by does nothing, as {trigger} is no resource; pass its \
                  value through one, such as the triggers of a null_resource"
+            ),
+            Warning::LeftBehind { addr, was, now } => format!(
+                "{addr}: its provider instance changed from {was} to {now}, which does not have \
+                 its object; the old object may be left behind, and pravo will no longer know of it"
             ),
             Warning::Saved(words) => words.clone(),
         }

@@ -16,11 +16,10 @@ pub(super) fn read(
     node: &[(String, Input)],
     addrs: &Addrs,
 ) -> Result<Lifecycle, SpecError> {
-    let import = declared(node, IMPORT).map(|input| import_id(addr, input));
-    let import = match import.transpose()? {
-        Some(ImportId::Known(id)) => Some(id),
-        Some(ImportId::Unknown) | None => None,
-    };
+    // The id is part of the configuration. It is read here too, so that a wrong one is found early.
+    if let Some(input) = declared(node, IMPORT) {
+        import_id(addr, input)?;
+    }
     let position = field(node, "$from").and_then(|input| input.position.as_ref());
     let from = literal(addr.as_str(), node, "$from")?;
     let from = from
@@ -28,7 +27,6 @@ pub(super) fn read(
         .transpose()?;
     let Some(input) = field(node, "$lifecycle") else {
         return Ok(Lifecycle {
-            import,
             from,
             ..Lifecycle::default()
         });
@@ -48,7 +46,6 @@ pub(super) fn read(
         ignore_changes: strings(&owner, fields, "ignore_changes")?,
         replace_triggered_by,
         refresh: refresh_age(&owner, fields)?,
-        import,
         from,
     })
 }

@@ -43,8 +43,15 @@ pub async fn rename(
         return Err(StateError::AlreadyRecorded(to.clone()));
     }
     let dependents: Vec<&Addr> = (view.nodes())
-        .filter(|node| node.dependencies().any(|dependency| dependency == from))
+        .filter(|node| view.edges(node).any(|dependency| dependency == from))
         .map(|node| &node.addr)
+        .collect();
+    // An edge that was recorded before an earlier move still has the address of that time.
+    let leads_here = |addr: &&Addr| view.forwarded(addr).any(|each| each == from);
+    let spellings: Vec<&Addr> = view
+        .nodes()
+        .map(|node| &node.addr)
+        .filter(leads_here)
         .collect();
     let claim = Claim {
         destroys: BTreeSet::from([from.clone()]),
@@ -53,7 +60,7 @@ pub async fn rename(
     let rename = async |txn: &Transaction| {
         txn.move_node(from, to, Checkpoint::Complete).await?;
         for addr in &dependents {
-            txn.write_logged(addr, LogAction::Relink, |node| node.relink(from, to))
+            txn.write_logged(addr, LogAction::Relink, |node| node.relink(&spellings, to))
                 .await?;
         }
         Ok(format!("moved {from} to {to}"))

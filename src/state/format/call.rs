@@ -2,11 +2,17 @@
 
 use std::fmt;
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{CallId, TxnId, Unrecognised};
 use crate::graph::Addr;
+
+/// Objects whose `replace_triggered_by` has fired. Each is known by its node and by the `applied_at`
+/// of its record, so an entry lapses by itself once the object has been replaced.
+pub type Outdated = BTreeMap<Addr, Timestamp>;
 
 /// A provider call that changes something. It is stored before the call is made, so that a crash
 /// cannot hide the call.
@@ -18,6 +24,9 @@ pub struct Intent {
     /// The nodes that the object depends on if the call takes effect.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dependencies: Vec<Addr>,
+    /// The objects that have to be replaced if the call takes effect.
+    #[serde(default, skip_serializing_if = "Outdated::is_empty")]
+    pub outdates: Outdated,
     pub since: Timestamp,
     #[serde(flatten)]
     pub unrecognised: Unrecognised,

@@ -15,7 +15,7 @@ mod reservation;
 
 use serde::Serialize;
 
-pub use self::call::{CallInDoubt, Intent, Verb};
+pub use self::call::{CallInDoubt, Intent, Outdated, Verb};
 pub use self::edit::{Edit, Unrecorded};
 pub use self::ids::{CallId, PlanId, TxnId};
 pub use self::log::{Invocation, LogAction, LogEntry, LoggedChange, Phase, TxnKind};

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CallId, Deposed, Intent, PlanId, Record, Reservation, TxnId, Unrecognised, is_false};
+use super::{
+    CallId, Deposed, Intent, Outdated, PlanId, Record, Reservation, TxnId, Unrecognised, is_false,
+};
 use crate::graph::Addr;
 
 /// Everything that the state has at one address. The record and the lock share an object so that
@@ -39,6 +41,9 @@ pub struct StoredNode {
     pub moved_to: Option<Addr>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moved_from: Vec<MovedFrom>,
+    /// The objects of other nodes whose replacement a change to this one has triggered.
+    #[serde(default, skip_serializing_if = "Outdated::is_empty")]
+    pub outdates: Outdated,
     /// `record` and `deposed` as an encrypted state stores them. In memory this is set only for a
     /// reader that has no key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -100,6 +105,7 @@ impl StoredNode {
             stamp: None,
             moved_to: None,
             moved_from: Vec::new(),
+            outdates: Outdated::new(),
             sealed: None,
             unread: false,
             unrecognised: Unrecognised::new(),
@@ -134,26 +140,33 @@ impl StoredNode {
         recorded.chain(self.open_calls().flat_map(|intent| &intent.dependencies))
     }
 
+    /// Takes the call in flight as one that took effect, or may have.
+    pub(in crate::state) fn end_call(&mut self) -> Option<Intent> {
+        let intent = self.in_flight.take()?;
+        self.outdates.extend(intent.outdates.clone());
+        Some(intent)
+    }
+
     /// Gives up on the call in flight, if any, and makes the next plan read the node.
     pub(in crate::state) fn unsettle(&mut self) {
         if let Some(record) = &mut self.record {
             record.refreshed_at = None;
         }
         self.unread = self.sealed.is_some();
-        if let Some(intent) = self.in_flight.take() {
+        if let Some(intent) = self.end_call() {
             self.unsettled.push(intent);
             self.revision += 1;
         }
     }
 
     /// Points the edges that lead to `from` at `to`, and raises the revision.
-    pub(in crate::state) fn relink(&mut self, from: &Addr, to: &Addr) {
+    pub(in crate::state) fn relink(&mut self, from: &[&Addr], to: &Addr) {
         let deposed = self.deposed.iter_mut().map(|deposed| &mut deposed.record);
         let records = self.record.iter_mut().chain(deposed);
         let recorded = records.map(|record| &mut record.dependencies);
         let intended = (self.unsettled.iter_mut()).map(|intent| &mut intent.dependencies);
         for edges in recorded.chain(intended) {
-            for edge in edges.iter_mut().filter(|edge| *edge == from) {
+            for edge in edges.iter_mut().filter(|edge| from.contains(&&**edge)) {
                 edge.clone_from(to);
             }
             edges.sort();

@@ -33,6 +33,9 @@ pub struct Output {
     pub sources: Vec<Addr>,
     /// The plan that gave it its final value, or removed it.
     pub plan: Option<PlanId>,
+    /// The plan that wrote this revision, if that is not its final value for the output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    interim: Option<(PlanId, u64)>,
     #[serde(flatten)]
     unrecognised: Unrecognised,
 }
@@ -92,6 +95,25 @@ impl Outputs {
         });
     }
 
+    /// Sets an output to a value that `plan` will change again, when its other parts are applied.
+    pub fn set_interim(&mut self, name: &Addr, new: NewOutput, plan: &PlanId) {
+        let before = self.revision(name);
+        self.set(name, new, None);
+        if let Some(output) = self
+            .outputs
+            .get_mut(name)
+            .filter(|output| output.revision != before)
+        {
+            output.interim = Some((plan.clone(), output.revision));
+        }
+    }
+
+    /// Whether the output's present value is one that `plan` set with [`Self::set_interim`].
+    pub fn is_interim_of(&self, name: &Addr, plan: &PlanId) -> bool {
+        let output = self.outputs.get(name);
+        output.is_some_and(|output| output.interim == Some((plan.clone(), output.revision)))
+    }
+
     /// Drops an output's value, and stamps it with the plan that did so.
     pub fn remove(&mut self, name: &Addr, plan: &PlanId) {
         self.change(name, Some(plan), |output| {
@@ -110,6 +132,7 @@ impl Outputs {
         }
         if let Some(plan) = plan {
             output.plan = Some(plan.clone());
+            output.interim = None;
         }
     }
 }

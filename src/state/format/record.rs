@@ -92,9 +92,10 @@ pub struct Deposed {
 
 impl Record {
     /// Whether `read` found nothing new, so that storing it would change only the time of the last
-    /// read. Never true of a record that is marked to be read, since that mark must be cleared.
+    /// read. Never true if either is marked to be read, since that mark must reach the node.
     pub(in crate::state) fn is_confirmed_by(&self, read: &Self) -> bool {
         self.refreshed_at.is_some()
+            && read.refreshed_at.is_some()
             && self.object == read.object
             && (self.gone, self.drifted_at) == (read.gone, read.drifted_at)
             && self.sensitive == read.sensitive

@@ -33,6 +33,7 @@ impl Transaction {
             target.record.clone_from(&source.record);
             target.deposed.extend(source.deposed.iter().cloned());
             target.unsettled.extend(source.unsettled.iter().cloned());
+            target.outdates.extend(source.outdates.clone());
             target.revision = target.revision.max(source.revision) + 1;
             target.moved_to = None;
             target.moved_from.push(moved.clone());

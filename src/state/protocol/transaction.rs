@@ -10,8 +10,8 @@ use super::{State, takeover};
 use crate::graph::Addr;
 use crate::state::error::{LostLock, StateError, Whereabouts};
 use crate::state::format::{
-    CallId, Checkpoint, Edit, Intent, LogAction, LogEntry, LoggedChange, Phase, PlanId, Stamp,
-    StoredNode, TxnId, Unrecognised, Unrecorded, Verb,
+    CallId, Checkpoint, Edit, Intent, LogAction, LogEntry, LoggedChange, Outdated, Phase, PlanId,
+    Stamp, StoredNode, TxnId, Unrecognised, Unrecorded, Verb,
 };
 use crate::state::objects::{Attempt, VersionedEntry, VersionedNode};
 
@@ -78,6 +78,7 @@ impl Transaction {
         addr: &Addr,
         action: Verb,
         dependencies: Vec<Addr>,
+        outdates: Outdated,
     ) -> Result<Intent, StateError> {
         let world = self.state.objects.world();
         let intent = Intent {
@@ -85,6 +86,7 @@ impl Transaction {
             txn: self.id().clone(),
             action,
             dependencies,
+            outdates,
             since: world.now(),
             unrecognised: Unrecognised::new(),
         };
@@ -101,6 +103,21 @@ impl Transaction {
     pub async fn unsettle(&self, addr: &Addr) -> Result<(), StateError> {
         self.write_logged(addr, LogAction::Unsettled, StoredNode::unsettle)
             .await
+    }
+
+    /// Notes the objects that a change outdates, for a change that has no intent to carry them.
+    pub async fn outdate(&self, addr: &Addr, objects: Outdated) -> Result<(), StateError> {
+        self.write(addr, |node| node.outdates.extend(objects)).await
+    }
+
+    /// Makes the next plan read the node. Its revision stays.
+    pub async fn mark_unread(&self, addr: &Addr) -> Result<(), StateError> {
+        let forget_read = |node: &mut StoredNode| {
+            node.record
+                .iter_mut()
+                .for_each(|record| record.refreshed_at = None)
+        };
+        self.write(addr, forget_read).await
     }
 
     /// Records a change that needed no intent, because it changed no real object.
@@ -266,7 +283,7 @@ impl Transaction {
         checkpoint: Option<Checkpoint>,
     ) {
         edit.apply(node, call);
-        node.in_flight = None;
+        node.end_call();
         if let Some(checkpoint) = checkpoint {
             node.unsettled.clear();
             self.stamp(node, checkpoint);

@@ -102,14 +102,21 @@ impl View {
     /// What `node` depends on. An edge that was recorded before its target moved yields both the
     /// old address and the new one.
     pub fn edges<'a>(&'a self, node: &'a StoredNode) -> impl Iterator<Item = &'a Addr> {
-        let moved_to = |addr: &&Addr| {
+        node.dependencies()
+            .flat_map(|dependency| self.forwarded(dependency))
+    }
+
+    /// `addr`, and each address that its record has moved on to.
+    pub(in crate::state) fn forwarded<'a>(
+        &'a self,
+        addr: &'a Addr,
+    ) -> impl Iterator<Item = &'a Addr> {
+        let moved_to = move |addr: &&Addr| {
             let tombstone = self.node(addr).filter(|node| !node.is_occupied())?;
             tombstone.moved_to.as_ref()
         };
         // The limit ends a cycle of tombstones that point at each other.
-        node.dependencies().flat_map(move |dependency| {
-            std::iter::successors(Some(dependency), moved_to).take(self.nodes.len() + 1)
-        })
+        std::iter::successors(Some(addr), moved_to).take(self.nodes.len() + 1)
     }
 
     /// Whether a transaction that is not stale has locked the node.

@@ -68,7 +68,9 @@ async fn an_input_with_an_open_call_makes_the_plan_stale() {
     let bucket = Bucket::with(&[("db", &[])]).await;
     let claim = bucket.claim(&["app"], &["db"]).await;
     let (txn, db) = (bucket.lock(&["db"]).await, addr("db"));
-    txn.intend(&db, Verb::Update, addrs(&[])).await.unwrap();
+    txn.intend(&db, Verb::Update, addrs(&[]), Default::default())
+        .await
+        .unwrap();
     assert_eq!(
         bucket.begin(&claim).await.err().unwrap().to_string(),
         "db is being changed right now; the plan reads it"

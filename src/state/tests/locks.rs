@@ -114,7 +114,10 @@ async fn a_holder_is_stale_once_it_has_been_silent_for_a_lease() {
 async fn a_fenced_holder_cannot_write_and_its_result_can_be_recovered() {
     let (bucket, db) = (Bucket::with(&[]).await, addr("db"));
     let txn = bucket.lock(&["db"]).await;
-    let intent = txn.intend(&db, Verb::Create, Vec::new()).await.unwrap();
+    let intent = txn
+        .intend(&db, Verb::Create, Vec::new(), Default::default())
+        .await
+        .unwrap();
 
     let state = bucket.runner();
     let holder = state.locks().holder(txn.id()).await.unwrap().unwrap();

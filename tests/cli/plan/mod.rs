@@ -7,3 +7,4 @@ mod parity;
 mod policies;
 mod provider_errors;
 mod reservations;
+mod stale_values;

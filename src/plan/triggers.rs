@@ -1,0 +1,58 @@
+//! `replace_triggered_by`: which nodes call for a resource's replacement.
+//!
+//! A trigger fires when the plan changes it. The apply notes on the trigger's node which objects
+//! that change outdates, so a replacement is still owed if the apply ends before it is made.
+
+use pravo_providers::Value;
+
+use super::planner::Planner;
+use super::{Change, DataWork, Work};
+use crate::graph::{Addr, Node};
+use crate::runtime::value_of;
+
+impl Planner<'_> {
+    /// The triggers of `node` that this plan changes, or that were changed after its object was made.
+    pub fn fired_triggers(&self, node: &Node) -> Vec<Addr> {
+        let triggers = node
+            .lifecycle
+            .replace_triggered_by
+            .iter()
+            .filter(|trigger| {
+                let alters = |change: &Change| alters(change, trigger.attribute.as_deref());
+                self.planned(&trigger.addr, alters) || self.has_outdated(&trigger.addr, &node.addr)
+            });
+        let mut fired: Vec<Addr> = triggers.map(|trigger| trigger.addr.clone()).collect();
+        fired.dedup();
+        fired
+    }
+
+    /// Whether an earlier change to `trigger` outdated the object that `addr` still has.
+    fn has_outdated(&self, trigger: &Addr, addr: &Addr) -> bool {
+        let (Some(trigger), Some(own)) = (self.stored(trigger), self.stored(addr)) else {
+            return false;
+        };
+        // The note has the address that the node had then, and it may have moved since.
+        let former = own.moved_from.iter().map(|moved| &moved.addr);
+        let mut noted = former
+            .chain([addr, &own.addr])
+            .filter_map(|known_as| trigger.outdates.get(known_as));
+        noted.any(|time| {
+            own.record
+                .as_ref()
+                .is_some_and(|record| record.applied_at == *time)
+        })
+    }
+}
+
+/// Whether `change` gives `attribute` another value, or with none, changes the node at all.
+fn alters(change: &Change, attribute: Option<&str>) -> bool {
+    let (Some(name), Some(prior), Some(after)) = (attribute, change.prior(), change.after()) else {
+        let has_new_answer = matches!(
+            change.work,
+            Work::Data(_, DataWork::Store { prior: Some(_), .. })
+        );
+        return change.alters_object() || has_new_answer;
+    };
+    let plain = |value: &Value| value.get(name).map(Value::to_plain_json);
+    plain(after) != plain(&value_of(&prior.object))
+}
