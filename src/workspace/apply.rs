@@ -102,7 +102,7 @@ impl Workspace {
         if must_ask && !reviewer.can_be_asked() {
             return Err(WorkspaceError::CannotAsk);
         }
-        check_recovered(state, &contents.view, &plan).await?;
+        check_recovered(state, &contents.view, plan.changes.values()).await?;
         self.judge(&open.policies, &plan, &unmarked)?;
         if let Approval::ForHash(hash) = &request.approval {
             check_hash(&plan, hash)?;
@@ -168,7 +168,12 @@ impl Workspace {
             let prepared = Prepared::new(&runtime, &state, &plan, &marks).await?;
             let selection = prepared.select(&saved.portion).map_err(failed)?;
             check_fresh(prepared.staleness(&selection).await?)?;
-            check_recovered(&state, prepared.view(), &plan).await?;
+            // Bookkeeping makes no call, so it does not keep a reviewed plan from being finished.
+            let calls = plan
+                .changes
+                .values()
+                .filter(|change| !change.is_bookkeeping());
+            check_recovered(&state, prepared.view(), calls).await?;
             self.judge(&policies, &plan, prepared.applied())?;
             let applier = Applier {
                 invocation: &self.invocation,

@@ -1,7 +1,7 @@
 //! What a plan has to pass before it is saved or applied.
 
 use super::{Notice, PlanSource, Result, Workspace, WorkspaceError};
-use crate::plan::{Marks, Plan, Staleness};
+use crate::plan::{Change, Marks, Plan, Staleness};
 use crate::policy::Policy;
 use crate::redaction;
 use crate::state::{State, StateError, Unrecorded, View, admin};
@@ -67,10 +67,14 @@ pub(super) async fn recoverable(
     Ok(results)
 }
 
-/// Refuses a plan that writes a node whose result is waiting to be recovered. Applying it would
+/// Refuses `changes` if one writes a node whose result is waiting to be recovered. Applying it would
 /// make the call again, and leave the first object unknown for good.
-pub(super) async fn check_recovered(state: &State, view: &View, plan: &Plan) -> Result<()> {
-    let written = || plan.changes.values().flat_map(|change| change.written());
+pub(super) async fn check_recovered<'a>(
+    state: &State,
+    view: &View,
+    changes: impl Iterator<Item = &'a Change> + Clone,
+) -> Result<()> {
+    let written = || changes.clone().flat_map(Change::written);
     if !written().any(|addr| {
         view.node(addr)
             .is_some_and(|node| !node.unsettled.is_empty())

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::support::cloud::{Cloud, Things};
 use crate::support::roots::json_values;
 
-on_every_backend!(drift_is_shown_and_marked_without_planning);
+on_every_backend!(drift_is_shown_and_marked);
 
 #[track_caller]
 fn applied(backend: Backend, things: Things<'_>) -> Cloud {
@@ -25,7 +25,7 @@ fn tamper(cloud: &Cloud, name: &str, old: &str, new: &str) {
     cloud.write(&path, text.replace(old, new));
 }
 
-fn drift_is_shown_and_marked_without_planning(backend: Backend) {
+fn drift_is_shown_and_marked(backend: Backend) {
     let web = ("web", r#"value: "small", secret: "hunter2""#);
     let cloud = applied(backend, &[web, ("db", ""), ("calm", "")]);
     let calm = cloud.pravo("drift").succeeds();
@@ -37,7 +37,7 @@ fn drift_is_shown_and_marked_without_planning(backend: Backend) {
     // What is declared but not applied is no drift, and is not looked at.
     cloud.declare(&[web, ("db", ""), ("calm", "value: \"2\""), ("new", "")]);
     let plans = || ["web", "db", "calm", "new"].map(|name| cloud.started(&format!("plan {name}")));
-    let planned = plans();
+    let mut planned = plans();
     cloud.pravo("drift").exits(2).prints_abridged(
         r#"
 ...
@@ -53,6 +53,8 @@ Drift. 2 of 3 resources changed outside pravo:
         # (3 unchanged attributes hidden)
     }"#,
     );
+    // Only what differs is put to its provider, to tell whether a plan would undo it.
+    planned[0] += 1;
     assert_eq!(plans(), planned);
     let revisions = || ["web", "db", "calm"].map(|addr| cloud.node(addr)["revision"].clone());
     assert_eq!(revisions(), [2, 2, 1]);

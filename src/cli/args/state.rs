@@ -62,9 +62,9 @@ pub enum StateCommand {
         #[arg(long)]
         dot: bool,
     },
-    /// List the records that stand on one, directly or through others
+    /// List the records that depend on one, directly or through others
     Dependents {
-        /// The record that they stand on
+        /// The record that they depend on
         addr: Addr,
     },
     /// Evaluate a CUE expression over the records

@@ -132,10 +132,11 @@ fn an_estate_becomes_a_readable_specification_that_plans_empty() {
         ]
     );
     apply(&sandbox);
+    // The one is the certificate, which comes due with time and so is never skipped.
     sandbox
         .pravo("plan")
         .succeeds()
-        .mentions("Graph: planned 0 of 11");
+        .mentions("Graph: planned 1 of 11");
     assert_unlocked(&sandbox);
 }
 
