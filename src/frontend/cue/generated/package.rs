@@ -105,7 +105,7 @@ fn lifecycle_field(style: Style) -> Field {
             .with_comment("Nodes, or their attributes, whose change replaces the object."),
         Field::new(
             "refresh?",
-            r#""always" | "never" | =~"^[0-9]+(ms|s|m|h|d)$""#,
+            r#""always" | "never" | =~"^([0-9]+(ms|s|m|h|d))+$""#,
         )
         .with_comment("How old the record may be before a plan reads the object again."),
     ];

@@ -49,7 +49,7 @@ package pravo
 #Settings: {
 	state?: #State
 	// How old a record may be before a plan reads its object again. The default is "always".
-	refresh?: "always" | "never" | =~"^[0-9]+(ms|s|m|h|d)$"
+	refresh?: "always" | "never" | =~"^([0-9]+(ms|s|m|h|d))+$"
 	// Encrypt the state and saved plans. After a change, run "pravo state rekey".
 	encryption?: #Encryption
 }
