@@ -29,7 +29,7 @@ pub use format::format;
 pub use host::{Evaluator, check_document};
 pub use load::{Import, LoadOptions, Program, Scan, Use, decode, module_root, scan};
 pub use model::{
-    Data, Discovery, Input, Inputs, MovedGroup, Node, NodeId, Origin, Pending, PrintOptions, Read,
-    Shape,
+    Data, Discovery, Gap, Input, Inputs, MovedGroup, Node, NodeId, Origin, Pending, PrintOptions,
+    Read, Shape,
 };
 pub use suggest::closest;

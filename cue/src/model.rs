@@ -112,6 +112,24 @@ pub enum Shape {
     Incomplete(String),
 }
 
+/// Why a value is not concrete.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Gap {
+    /// It needs a field whose `@tag` was not given.
+    MissingTag(String),
+    /// It selects a field that a struct does not have.
+    UndefinedField {
+        /// As it is written, or masked if it was computed from what a node gave.
+        name: String,
+        /// The path of the struct, if it has one. It may hold keys from the results of nodes.
+        owner: Option<String>,
+        /// The struct's most similar field, which may be such a key too.
+        suggestion: Option<String>,
+        position: Option<Position>,
+    },
+}
+
 /// A use of a node's value.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Read {

@@ -328,7 +328,8 @@ fn agree(first: &Input, second: &Input, may_differ: &dyn Fn(&Input) -> bool) -> 
 #[test]
 fn random_programs_never_guess_and_always_record_what_they_read() {
     let (mut compared, mut faults) = (0, Vec::new());
-    for seed in seeds(1500) {
+    // Few programs nest a default that the result can equal in another disjunction. This one does.
+    for seed in seeds(1500).chain([3786]) {
         let program = Generator::new(seed, &["n.result"]).program();
         let Some(mut reader) = Reader::new(&program, "int") else {
             continue;

@@ -272,3 +272,16 @@ fn a_guard_that_ran_on_a_default_waits_for_what_may_override_it() {
     give_result(&mut estate);
     assert_eq!(estate.value("r", "input"), "2");
 }
+
+#[test]
+fn a_default_that_an_unknown_could_equal_does_not_decide_an_outer_choice() {
+    for choice in ["_n | >=1", "*(_n | >=1) | 2", "(_n | >=1) & (1 | 2 | 3)"] {
+        let body = format!("n: #thing, _n: *1 | n.result, r: #thing & {{input: {choice}}}");
+        let mut estate = Estate::new(&body);
+        assert_eq!(estate.value("r", "input"), "unknown", "{choice}");
+        estate.give("n", &[("result", number(2))]);
+        assert_eq!(estate.value("r", "input"), "1", "{choice}");
+        estate.give("n", &[("result", number(1))]);
+        assert_ne!(estate.value("r", "input"), "1", "{choice}");
+    }
+}

@@ -3,6 +3,7 @@
 use super::Compiler;
 use super::ir::{Clause, Code, Form, List, Member, Struct};
 use super::scope::{Binding, Meaning, Scope};
+use super::tags::name_in;
 use crate::labels::Label;
 use crate::source::Place;
 use crate::syntax::ast::{
@@ -246,6 +247,10 @@ impl Compiler<'_> {
                 None => tags.value(body),
             };
             match injected {
+                Ok(injected) if injected.is_empty() => {
+                    let mut missing = self.tables.missing_tags.borrow_mut();
+                    missing.entry(value.place).or_insert_with(|| name_in(body));
+                }
                 Ok(injected) => {
                     for injected in injected {
                         let injected = Form::Value(injected).at(self.place(attribute.start));

@@ -119,6 +119,10 @@ impl Compiler<'_> {
         }
         let label = self.name(span);
         if let Some(form) = self.declared(label) {
+            if self.path.last() == Some(&label) {
+                let place = self.place(span.start);
+                self.tables.own_names.borrow_mut().insert(place, label);
+            }
             return form;
         }
         match self.imported(text) {

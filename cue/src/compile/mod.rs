@@ -11,6 +11,8 @@ pub(crate) mod unit;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use self::ir::{Code, Deferred, Expression, Form};
 use self::scope::Scope;
 pub(crate) use self::tags::Tags;
@@ -18,7 +20,7 @@ use self::unit::Unit;
 use crate::Errors;
 use crate::error::Diagnostic;
 use crate::labels::{Label, Labels};
-use crate::source::Sources;
+use crate::source::{Place, Sources};
 use crate::syntax::{self, ast};
 
 /// What all the code of a program shares.
@@ -27,6 +29,10 @@ pub(crate) struct Tables {
     pub labels: Labels,
     /// The expressions of `let` and of aliased labels, which may be used before they are compiled.
     slots: RefCell<Vec<Code>>,
+    /// The identifiers that stand in the value of a field of the same name, as in `x: x`.
+    own_names: RefCell<FxHashMap<Place, Label>>,
+    /// The values of the fields whose `@tag` was not given, each with the name of that tag.
+    missing_tags: RefCell<FxHashMap<Place, String>>,
 }
 
 impl Tables {
@@ -35,11 +41,27 @@ impl Tables {
             sources: Sources::default(),
             labels: Labels::new(),
             slots: RefCell::default(),
+            own_names: RefCell::default(),
+            missing_tags: RefCell::default(),
         }
     }
 
     pub fn slot(&self, slot: usize) -> Code {
         self.slots.borrow()[slot].clone()
+    }
+
+    /// The identifier at a place, if it is also the name of the field whose value it stands in.
+    pub fn own_name(&self, place: Place) -> Option<Label> {
+        self.own_names.borrow().get(&place).copied()
+    }
+
+    /// The tag that would have been unified with the value at a place, had it been given.
+    pub fn missing_tag(&self, place: Place) -> Option<String> {
+        self.missing_tags.borrow().get(&place).cloned()
+    }
+
+    pub fn lacks_tags(&self) -> bool {
+        !self.missing_tags.borrow().is_empty()
     }
 
     /// The names that a file gives to the other files of its package.

@@ -42,9 +42,8 @@ impl Tags {
 
     /// The values to inject for the body of a `@tag` attribute.
     pub fn value(&mut self, body: &str) -> Result<Vec<Value>, String> {
-        let unquoted = |text: &str| literal::unquote(text).unwrap_or_else(|| text.to_owned());
-        let mut arguments = body.split(',').map(str::trim);
-        let name = unquoted(arguments.next().unwrap_or_default());
+        let arguments = body.split(',').map(str::trim).skip(1);
+        let name = name_in(body);
         if name.is_empty() || !name.chars().all(syntax::is_identifier_part) {
             return Err(format!("invalid identifier {}", quote(&name)));
         }
@@ -128,6 +127,15 @@ impl Tags {
             None => Ok(()),
         }
     }
+}
+
+/// The name of the tag that the body of a `@tag` attribute asks for.
+pub(super) fn name_in(body: &str) -> String {
+    unquoted(body.split(',').next().unwrap_or_default().trim())
+}
+
+fn unquoted(text: &str) -> String {
+    literal::unquote(text).unwrap_or_else(|| text.to_owned())
 }
 
 fn convert(name: &str, kind: &str, text: &str) -> Result<Value, String> {

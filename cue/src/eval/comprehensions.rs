@@ -415,6 +415,7 @@ impl Engine {
         let vertex = self.resolve(source, context)?;
         let holder = self.default_of(vertex);
         if self.vertices[holder].is_working() {
+            self.note_source(source, vertex);
             self.run_tasks(holder);
             self.run_comprehensions(holder, None);
         }

@@ -133,7 +133,7 @@ impl Engine {
     }
 
     /// The places of the references among the conjuncts of a vertex.
-    pub(super) fn reference_places(&self, vertex: VertexId) -> Vec<Place> {
+    pub fn reference_places(&self, vertex: VertexId) -> Vec<Place> {
         let mut pending: Vec<&Code> = self.vertices[vertex]
             .conjuncts
             .iter()

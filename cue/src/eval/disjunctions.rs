@@ -32,6 +32,8 @@ pub(super) struct Choices {
     open: Vec<Open>,
     /// The places of the literals of a partial trial, and of the conjuncts it has left for later.
     remaining: Vec<Place>,
+    /// One of the conjuncts that a partial trial has left for later waits for an unknown.
+    waits: bool,
 }
 
 impl Choices {
@@ -200,7 +202,9 @@ impl Engine {
                 .iter()
                 .map(|conjunct| conjunct.code.place),
         );
-        self.frame(vertex).choices.remaining = remaining;
+        let frame = self.frame(vertex);
+        frame.choices.remaining = remaining;
+        frame.choices.waits = (frame.postponed.iter()).any(|(_, failure, _)| failure.is_unknown());
     }
 
     pub(super) fn is_inside_trial(&self, trial: VertexId) -> bool {
@@ -212,6 +216,10 @@ impl Engine {
         let choices = self.frame(vertex).choices.clone();
         self.frame(vertex).version += 1;
         self.release_observers(vertex);
+        let trails = choices.open.iter().map(|open| open.conjunct.context.trail);
+        let plain = trails
+            .rev()
+            .find(|&trail| trail.is_some() && !self.trails[trail].is_definition);
         let mut failures = Vec::new();
         let start = Candidate {
             vertex,
@@ -249,7 +257,10 @@ impl Engine {
             .iter()
             .map(|candidate| self.vertices[candidate.vertex].kind);
         self.vertices[vertex].kind = kinds.fold(Kind::NONE, Kind::or);
-        self.vertices[vertex].via = self.vertices[survivors[0].vertex].via;
+        // A choice among scalars leaves the value as open as a type does.
+        let via = self.vertices[survivors[0].vertex].via;
+        let is_plain = via.is_some() && !self.trails[via].is_definition;
+        self.vertices[vertex].via = plain.filter(|_| !is_plain).unwrap_or(via);
         let alternatives: Vec<_> = survivors
             .iter()
             .map(|candidate| (candidate.vertex, candidate.mode == Mode::Default))
@@ -376,6 +387,9 @@ impl Engine {
             let has_default = nested
                 .iter()
                 .any(|candidate| candidate.mode == Mode::Default);
+            if has_default && !is_marked {
+                self.doubt_default(&mut nested);
+            }
             for candidate in &mut nested {
                 candidate.mode = match (is_marked, marked) {
                     (true, true) if !has_default => Mode::Default,
@@ -395,6 +409,18 @@ impl Engine {
             unmarked.for_each(|candidate| candidate.mode = Mode::NotDefault);
         }
         branches
+    }
+
+    /// A disjunction that comes down to one scalar has no default to hand to the one around it:
+    /// `(*1 | 1) | 2` is ambiguous where `(*1 | 3) | 2` is not. An unknown alternative may yet
+    /// equal the default or fail, so it counts as a default too, which makes the choice wait for it.
+    fn doubt_default(&self, nested: &mut [Candidate]) {
+        for candidate in nested {
+            let failure = self.vertices[candidate.vertex].failure.as_ref();
+            if candidate.choices.waits || failure.is_some_and(|failure| failure.is_unknown()) {
+                candidate.mode = Mode::Default;
+            }
+        }
     }
 
     fn plainly_conflicts(&self, vertex: VertexId, alternative: &Code) -> bool {

@@ -13,6 +13,7 @@ mod failure;
 mod invalidate;
 mod lists;
 mod lookup;
+mod loops;
 mod nodes;
 mod operators;
 mod order;
@@ -31,6 +32,7 @@ pub(crate) use self::check::Demand;
 use self::closedness::Group;
 use self::expand::Frame;
 pub(crate) use self::failure::{Cause, Failure, Outcome, Part, Severity, message};
+pub(crate) use self::loops::{Loop, LoopKind};
 use self::nodes::Nodes;
 pub(crate) use self::reads::ReadSet;
 use self::references::Trail;
@@ -83,6 +85,8 @@ pub(crate) struct Engine {
     retired: FxHashMap<(VertexId, Label), VertexId>,
     /// The labels that were computed from what nodes gave, which may be secret, and their reads.
     pub computed_labels: FxHashMap<Label, Reads>,
+    /// How each vertex that is flagged [`Flags::LOOPS`] led back to itself.
+    loops: FxHashMap<VertexId, Loop>,
     pub regexes: FxHashMap<Rc<str>, Rc<regex::Regex>>,
     steps_left: usize,
     /// The limit that was passed. From then on nothing is evaluated.
@@ -114,6 +118,7 @@ impl Engine {
             catalogue: FxHashMap::default(),
             retired: FxHashMap::default(),
             computed_labels: FxHashMap::default(),
+            loops: FxHashMap::default(),
             regexes: FxHashMap::default(),
             steps_left: 0,
             halted: None,

@@ -25,6 +25,8 @@ pub(crate) type Fields = Rc<Vec<(String, Data)>>;
 pub(crate) struct Nodes {
     ids: FxHashMap<LabelPath, NodeId>,
     records: Vec<Record>,
+    /// Each `$kind` with a field that only a result can give a value.
+    pub reserved: Vec<(Value, Label)>,
 }
 
 struct Record {
@@ -93,6 +95,19 @@ impl Engine {
         self.is_node(vertex) && !self.is_within(self.current, vertex)
     }
 
+    /// Whether what a node says of its field `label` is only a constraint on its result.
+    pub fn is_reserved(&self, node: VertexId, label: Label) -> bool {
+        let is_of_kind = |kind: &Value| {
+            let marker = self.vertices[node].field(Label::KIND);
+            let conjuncts = marker
+                .iter()
+                .flat_map(|&marker| &self.vertices[marker].conjuncts);
+            let mut values = conjuncts.filter_map(|conjunct| conjunct.code.plain_value());
+            values.any(|value| value.equals(kind))
+        };
+        (self.nodes.reserved.iter()).any(|(kind, field)| *field == label && is_of_kind(kind))
+    }
+
     /// Whether a required field that nobody gave should have been a node.
     pub fn is_missing_node(&mut self, field: VertexId) -> bool {
         self.hosted && {
@@ -122,7 +137,7 @@ impl Engine {
             .map(|ancestor| self.vertices[ancestor].label);
         let mut path: LabelPath = labels.filter(|label| *label != Label::NONE).collect();
         path.reverse();
-        let Nodes { ids, records } = &mut self.nodes;
+        let Nodes { ids, records, .. } = &mut self.nodes;
         *ids.entry(path).or_insert_with_key(|path| {
             records.push(Record {
                 path: path.clone(),
@@ -242,13 +257,14 @@ impl Engine {
         let own = self.lookup(holder, &Path { label, rest: None }, code.place);
         self.reads = context.reads;
         match own {
+            _ if self.is_reserved(holder, label) => self.unknown().raise(),
             Ok(own) if label.is_hidden() => self.add_reference(vertex, own, code, context),
             Ok(own) => self.add_snapshot(vertex, own, code, context),
             Err(_) => self.unknown().raise(),
         }
     }
 
-    fn data_code(&self, data: &Data, place: Place) -> Outcome<Code> {
+    pub fn data_code(&self, data: &Data, place: Place) -> Outcome<Code> {
         let form = match data {
             Data::Null => Form::Value(Value::Null),
             Data::Bool(value) => Form::Value(Value::Bool(*value)),

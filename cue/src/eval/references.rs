@@ -67,6 +67,7 @@ impl Engine {
         self.revive(target);
         let target = self.canonical(target);
         if target == self.canonical(vertex) {
+            self.note_idle_reference(vertex, code);
             return Ok(());
         }
         self.touch(target);
@@ -85,7 +86,7 @@ impl Engine {
         }
         match self.repeat(vertex, target, code.place, context) {
             Repeat::None => self.copy_conjuncts(vertex, target, code, context),
-            Repeat::Reference => {}
+            Repeat::Reference => self.note_idle_reference(vertex, code),
             Repeat::Structure => self.frame(vertex).cyclic.push((
                 target,
                 Context {

@@ -84,6 +84,7 @@ impl Engine {
 
     /// Gives up on a conjunct.
     pub(super) fn suspend(&mut self, vertex: VertexId, conjunct: Conjunct, failure: Rc<Failure>) {
+        self.note_circular(vertex, &conjunct.code, &failure);
         if failure.is_unknown() {
             let reads = self.with_mentions(
                 conjunct.context.reads,

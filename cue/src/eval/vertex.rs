@@ -164,6 +164,8 @@ impl Flags {
     pub const IN_DEFINITION: Self = Self(1 << 10);
     /// A conjunct that waits for an unknown may yet conflict with its value.
     pub const CONTESTED: Self = Self(1 << 11);
+    /// One of its conjuncts led back to it. [`Engine::loop_of`](super::Engine::loop_of) says how.
+    pub const LOOPS: Self = Self(1 << 12);
 
     /// The flags that evaluating a vertex sets.
     pub const EVALUATED: Self = Self(
@@ -172,7 +174,8 @@ impl Flags {
             | Self::SNAPSHOT.0
             | Self::PARTIAL.0
             | Self::CHOSEN.0
-            | Self::CONTESTED.0,
+            | Self::CONTESTED.0
+            | Self::LOOPS.0,
     );
 
     pub fn has(self, flag: Self) -> bool {

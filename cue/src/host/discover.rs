@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::report::ERROR_LIMIT;
 use crate::compile::ir::Form;
-use crate::eval::{Demand, Engine, Failure, Flags, VertexId, message};
+use crate::eval::{Demand, Engine, Failure, Flags, LoopKind, VertexId, message};
 use crate::labels::Label;
 use crate::syntax::ast::Presence;
 use crate::value::{Kind, Value};
@@ -40,7 +40,7 @@ impl Engine {
         if search.failures.is_empty() {
             Ok(search.found)
         } else {
-            Err(self.report(&search.failures))
+            Err(self.report_to_host(&search.failures))
         }
     }
 
@@ -50,6 +50,12 @@ impl Engine {
         }
         let holder = self.default_of(vertex);
         self.reads = Default::default();
+        // In `m: #Module & {size: size}`, the module's default would win without a word.
+        if self.has_met_loops()
+            && let Some(failure) = self.self_reference(vertex, LoopKind::OwnName)
+        {
+            return search.failures.push(failure);
+        }
         if self.is_node(holder) {
             return self.add_node(vertex, holder, search);
         }

@@ -99,6 +99,9 @@ impl Engine {
             failures: self.failures(field, Demand::NoConflict, ERROR_LIMIT),
             ..Survey::default()
         };
+        if survey.failures.is_empty() {
+            survey.failures = self.self_references(field);
+        }
         let input = self.input(field, &mut survey);
         if survey.failures.is_empty() {
             Ok(Some(input))
@@ -108,7 +111,7 @@ impl Engine {
     }
 
     /// The vertex now at the address of a node. Choices among alternatives on the way are read.
-    fn locate(&mut self, node: NodeId) -> Result<VertexId, Errors> {
+    pub(super) fn locate(&mut self, node: NodeId) -> Result<VertexId, Errors> {
         let path = self.nodes.path(node).cloned().unwrap_or_default();
         let mut vertex = self.default_of(self.root());
         for label in path {
@@ -138,12 +141,16 @@ impl Engine {
         let vertex = self.locate(node)?;
         let sets = [self.reads, self.vertices[vertex].reads];
         let failures = self.failures(vertex, Demand::NoConflict, ERROR_LIMIT);
+        let failures = match failures.is_empty() {
+            true => self.self_references(vertex),
+            false => failures,
+        };
         let own = self.vertices[vertex]
             .failure
             .clone()
             .filter(|failure| !failure.is_unknown());
         if !failures.is_empty() || own.is_some() {
-            return Err(self.report(&if failures.is_empty() {
+            return Err(self.report_to_host(&if failures.is_empty() {
                 Vec::from_iter(own)
             } else {
                 failures
@@ -163,6 +170,9 @@ impl Engine {
         self.record(reads, survey);
 
         let fields = self.selected_fields(vertex, survey);
+        if survey.reads_itself {
+            survey.failures.extend(self.waits_for_itself(vertex, node));
+        }
         if !survey.failures.is_empty() {
             return Err(self.report(&survey.failures));
         }
@@ -195,6 +205,11 @@ impl Engine {
                 && !is_undecided
                 && !may_gain_fields;
             if !label.is_regular() || is_absent {
+                continue;
+            }
+            if self.is_reserved(node, label) {
+                let reads = self.list_reads(field, &[], &[field]);
+                self.record(reads, survey);
                 continue;
             }
             let name = self.labels().name(label);
@@ -299,6 +314,7 @@ impl Engine {
             (None, Some(_)) => Shape::Null,
             (None, None) if !target.is_concrete() => self
                 .source_of(vertex)
+                .or_else(|| self.tagged_source_of(vertex))
                 .map_or(Shape::Unset, Shape::Incomplete),
             (None, None) if self.is_bare_container(holder) => Shape::Unset,
             (None, None) => limits::with_stack(|| self.composite(holder, survey)),
@@ -439,6 +455,13 @@ impl Engine {
             source = self.vertices[parent].field(label)?;
         }
         (self.vertices[source].label != Label::NONE).then(|| self.name_source(source))
+    }
+
+    /// The field that a vertex refers to, if that lacks its tag. Even in a definition, such a field
+    /// stands for a value and not for a type.
+    fn tagged_source_of(&mut self, vertex: VertexId) -> Option<String> {
+        let source = self.missing_tag(vertex)?.field;
+        (source != vertex).then(|| self.name_source(source))
     }
 
     fn name_source(&self, field: VertexId) -> String {

@@ -3,18 +3,21 @@
 mod describe;
 mod discover;
 mod export;
+mod gaps;
 mod inputs;
 mod mentions;
 mod policy;
 mod print;
 mod report;
+mod results;
+mod self_references;
 
 use std::rc::Rc;
 
 use self::inputs::Selection;
 pub use self::policy::check_document;
 use crate::eval::{Context, Engine, EnvironmentId, VertexId};
-use crate::{Data, Discovery, Errors, Input, Inputs, NodeId, PrintOptions, Program};
+use crate::{Address, Data, Discovery, Errors, Gap, Input, Inputs, NodeId, PrintOptions, Program};
 
 /// Evaluates a program on demand, and again where the results of nodes change it.
 pub struct Evaluator {
@@ -26,6 +29,16 @@ impl Evaluator {
         Evaluator {
             engine: Engine::new(program),
         }
+    }
+
+    /// Leaves `field` to the result, in every node whose `$kind` is written as `kind`. What such a
+    /// node says of the field is then only a constraint, for [`Self::check_result`]: it is none of
+    /// the node's inputs, and readers see an unknown until there is a result. Call this first, since
+    /// what has been evaluated already stays as it is.
+    pub fn reserve_field(&mut self, kind: &str, field: &str) {
+        self.recognize_nodes();
+        let label = self.engine.labels().regular(field);
+        self.engine.nodes.reserved.push((kind.into(), label));
     }
 
     /// Finds the nodes: the structs with a concrete `$kind` among the regular fields and list
@@ -58,6 +71,18 @@ impl Evaluator {
     /// no such field.
     pub fn input(&mut self, node: NodeId, name: &str) -> Result<Option<Input>, Errors> {
         self.request(|engine| engine.named_input(node, name))
+    }
+
+    /// Why the value at `address` is not concrete, if that is for one of the reasons in [`Gap`].
+    pub fn gap(&mut self, address: &Address) -> Option<Gap> {
+        self.recognize_nodes();
+        self.request(|engine| Ok(engine.gap_at(address))).ok()?
+    }
+
+    /// Fails unless each of `fields` meets what the node itself says of the field of that name, and
+    /// leaves nothing in it open. [`Self::set_result`] checks nothing.
+    pub fn check_result(&mut self, node: NodeId, fields: &[(String, Data)]) -> Result<(), Errors> {
+        self.request(|engine| engine.check_result(node, fields))
     }
 
     /// From now on, readers see these fields in place of the node's own of the same name.
