@@ -39,8 +39,40 @@ pub enum SpecError {
         position: Option<Position>,
     },
 
-    #[error("{path}: value depends on {cause}, which is not concrete (is a -t tag missing?)")]
-    NotConcrete { path: String, cause: String },
+    #[error(
+        "{path}: value depends on {cause}, which is not concrete (is a -t tag missing?){}{}",
+        at(.position),
+        .tag.iter().map(|tag| format!("\nThe value {}.", needs_tag(tag))).collect::<String>()
+    )]
+    NotConcrete {
+        path: String,
+        cause: String,
+        /// The tag that would make it concrete, if there is one.
+        tag: Option<String>,
+        position: Option<Position>,
+    },
+
+    /// A value selects a field that is not in the data, which may be a result or a decoded text.
+    #[error(
+        "{path}: {problem}{}{}",
+        at(.position),
+        .suggestion.iter().map(|name| format!("\nDid you mean {name}?")).collect::<String>()
+    )]
+    UndefinedField {
+        path: String,
+        problem: String,
+        position: Option<Position>,
+        suggestion: Option<String>,
+    },
+
+    /// What came from outside the root breaks the constraints that the root puts on it.
+    #[error("{addr}: {subject} is not as the specification requires:\n{report}")]
+    ConstraintBroken {
+        addr: Addr,
+        subject: String,
+        /// The evaluator's own report, with secrets masked.
+        report: String,
+    },
 
     #[error(
         "{path}: references {origin}, but ephemeral values may only be used in write-only \
@@ -73,7 +105,11 @@ impl SpecError {
     pub fn is_invalid_specification(&self) -> bool {
         !matches!(
             self,
-            Self::NotConcrete { .. } | Self::EphemeralLeak { .. } | Self::UnknownSet { .. }
+            Self::NotConcrete { .. }
+                | Self::UndefinedField { .. }
+                | Self::ConstraintBroken { .. }
+                | Self::EphemeralLeak { .. }
+                | Self::UnknownSet { .. }
         )
     }
 }
@@ -82,6 +118,11 @@ impl fmt::Display for Position {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}:{}:{}", self.file, self.line, self.column)
     }
+}
+
+/// What to say of a value that lacks `tag`. The value is the subject of the sentence.
+pub fn needs_tag(tag: &str) -> String {
+    format!("needs the tag {tag}: pass -t {tag}=VALUE")
 }
 
 fn at(position: &Option<Position>) -> String {

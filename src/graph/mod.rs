@@ -18,7 +18,7 @@ pub use self::addr::addr;
 pub use self::addr::{Addr, InvalidAddr, join};
 pub use self::config::{Config, EphemeralOrigin, ImportId, RemoteState};
 pub use self::dag::{Graph, Pending};
-pub use self::error::{Position, SpecError};
+pub use self::error::{Position, SpecError, needs_tag};
 pub use self::lifecycle::{Lifecycle, Trigger};
 pub use self::node::{Instance, Kind, Node};
 pub use self::spec::{Spec, Supply};

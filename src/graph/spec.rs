@@ -33,6 +33,10 @@ pub trait Spec {
     /// The node's configuration, given the results supplied so far.
     fn config(&self, node: &Node) -> Result<Config, SpecError>;
 
+    /// Fails if `result` breaks the constraints that the root puts on a variable's value or on
+    /// remote outputs. The results of other kinds of node are their providers' to check.
+    fn check_result(&self, node: &Node, config: &Config, result: &Value) -> Result<(), SpecError>;
+
     /// Lets the node's readers see `result`. `sensitive` holds the paths to mask in it.
     fn supply(
         &self,

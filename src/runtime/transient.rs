@@ -61,7 +61,10 @@ impl Runtime {
             _ => Supply::Override,
         };
         match result {
-            Some(result) => self.spec.supply(node, config, &result, &[], how),
+            Some(result) => {
+                self.spec.check_result(node, config, &result)?;
+                self.spec.supply(node, config, &result, &[], how);
+            }
             None => self.spec.withhold(node, config),
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! CUE's paths as addresses.
 
 use pravo_cue::Address;
+use pravo_providers::Step;
 
 use crate::graph::{Addr, Segment};
 
@@ -10,6 +11,22 @@ pub(super) fn addr_of(path: &Address) -> Option<Addr> {
         pravo_cue::Segment::Field(name) => Segment::Field(name.into()),
         pravo_cue::Segment::Index(index) => Segment::Index(*index),
     }))
+}
+
+/// The path of the attribute that `steps` lead to in the node at `node`.
+pub(super) fn attribute_address(node: &Addr, steps: &[Step]) -> Address {
+    let node: Address = node.as_str().parse().unwrap_or_default();
+    let below = steps.iter().map(|step| match step {
+        Step::Key(name) => pravo_cue::Segment::Field(name.clone()),
+        Step::Index(index) => pravo_cue::Segment::Index(*index),
+    });
+    Address::from(
+        node.segments()
+            .iter()
+            .cloned()
+            .chain(below)
+            .collect::<Vec<_>>(),
+    )
 }
 
 /// The address of a node. A `$kind` at the top of the root is an ordinary field to the evaluator,

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use pravo_cue::{Input, Inputs, Shape};
 use pravo_providers::{AttributePath, Step, Value};
 
+use super::CueSpec;
+use super::address::attribute_address;
 use super::discover::Addrs;
 use super::error::invalid;
 use super::fields::field;
@@ -18,13 +20,11 @@ const DEEPEST_VALUE: usize = 100;
 
 /// The configuration that `inputs` describe. It leaves out the fields that start with `$`, and
 /// those that are null or only a type. Its secrets are registered for redaction.
-pub(super) fn config(
-    node: &Node,
-    inputs: Inputs,
-    addrs: &Addrs,
-    taints: &Taints,
-) -> Result<Config, SpecError> {
+pub(super) fn config(spec: &CueSpec, node: &Node, inputs: Inputs) -> Result<Config, SpecError> {
+    let (declarations, taints) = (spec.declarations.borrow(), spec.taints.borrow());
+    let (addrs, taints) = (&declarations.addrs, &*taints);
     let mut converter = Converter {
+        spec,
         node,
         addrs,
         taints,
@@ -40,7 +40,9 @@ pub(super) fn config(
     }
     let mut config = converter.config;
     config.value = Value::Map(fields);
-    if node.kind == Kind::Output && config.value.get("sensitive") == Some(&Value::Bool(true)) {
+    // While it is unknown whether an output is sensitive, showing it could not be taken back.
+    let sensitive = config.value.get("sensitive");
+    if node.kind == Kind::Output && matches!(sensitive, Some(Value::Bool(true) | Value::Unknown)) {
         config
             .sensitive
             .push(AttributePath::default().join("value"));
@@ -64,6 +66,7 @@ pub(super) fn config(
 
 /// Walks a node's fields, and notes in `config` which parts are secret and what they wait for.
 struct Converter<'a> {
+    spec: &'a CueSpec,
     node: &'a Node,
     addrs: &'a Addrs,
     taints: &'a Taints,
@@ -94,7 +97,7 @@ impl Converter<'_> {
                 return Err(invalid(attribute, problem, input.position.as_ref()));
             }
             Shape::Unset if self.is_output_value() => {
-                return Err(self.not_concrete("a bare type"));
+                return Err(self.not_concrete(input, "a bare type"));
             }
             Shape::Null | Shape::Unset => Value::Null,
             Shape::Bool(flag) => Value::Bool(*flag),
@@ -112,10 +115,7 @@ impl Converter<'_> {
                 self.config.waits_for.extend(awaited.cloned());
                 Value::Unknown
             }
-            Shape::Incomplete(_) if self.taints.of_all(&input.reads).is_secret() => {
-                return Err(self.not_concrete("a value that a secret chooses"));
-            }
-            Shape::Incomplete(cause) => return Err(self.not_concrete(cause)),
+            Shape::Incomplete(cause) => return Err(self.not_concrete(input, cause)),
             Shape::List(items) => {
                 let items = items.iter().enumerate();
                 let items = items.map(|(index, item)| self.child(Step::Index(index), item));
@@ -156,11 +156,9 @@ impl Converter<'_> {
         self.node.kind == Kind::Output && self.path.first() == Some(&Step::from("value"))
     }
 
-    fn not_concrete(&self, cause: &str) -> SpecError {
-        SpecError::NotConcrete {
-            path: self.current_path(),
-            cause: cause.to_owned(),
-        }
+    fn not_concrete(&self, input: &Input, cause: &str) -> SpecError {
+        let address = attribute_address(&self.node.addr, &self.path);
+        (self.spec).not_concrete(self.current_path(), &address, input, cause)
     }
 
     fn current_path(&self) -> String {

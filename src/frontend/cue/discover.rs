@@ -80,6 +80,9 @@ impl CueSpec {
             };
             if failures.is_empty() {
                 let node = node(found, &inputs, &instances, &addrs, &earlier)?;
+                if node.kind == Kind::Output {
+                    self.check_sensitive(found.id, &node.addr)?;
+                }
                 declared.push((node.addr.clone(), declaration(found, &inputs)));
                 nodes.push(node);
             }

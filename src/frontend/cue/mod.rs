@@ -9,6 +9,7 @@ mod discover;
 mod error;
 mod fields;
 mod fill;
+mod gaps;
 mod generated;
 mod init;
 mod instances;

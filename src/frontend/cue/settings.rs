@@ -4,6 +4,7 @@ use pravo_cue::{Evaluator, Input, Shape, label};
 
 use super::error::invalid;
 use super::fields::{declared, field};
+use super::gaps::with_gap;
 use crate::encryption::{Former, KeySources};
 use crate::graph::{Addr, RemoteState, SpecError};
 use crate::settings::{BucketFolder, Settings, SettingsError, StateSettings, Value, encryption_in};
@@ -15,7 +16,8 @@ pub(super) fn read(evaluator: &mut Evaluator) -> Result<Settings, SpecError> {
     let Some(input) = evaluate(evaluator)? else {
         return check_not_misspelt(evaluator).map(|()| Settings::default());
     };
-    Settings::read(&value_of(&input)).map_err(|error| locate(SETTINGS, &input, error))
+    let settings = Settings::read(&value_of(&input));
+    settings.map_err(|error| with_gap(evaluator, locate(SETTINGS, &input, error)))
 }
 
 /// Reads only `$settings.encryption`. If that cannot be read, it probably needs a tag from the very
@@ -41,7 +43,7 @@ pub(super) fn read_for_folder(
     StateSettings::for_folder(&value_of(&input), folder).map_err(|error| match &error.path[..] {
         // The section as a whole is derived, and is not the one in the files.
         [section] => invalid(format!("{SETTINGS}.{section}"), error.problem, None),
-        _ => locate(SETTINGS, &input, error),
+        _ => with_gap(evaluator, locate(SETTINGS, &input, error)),
     })
 }
 

@@ -3,17 +3,28 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use pravo_cue::{Errors, Evaluator, NodeId};
+use pravo_cue::{Errors, Evaluator, Input, NodeId, Shape};
 use pravo_providers::{AttributePath, Value};
 
+use super::address::attribute_address;
 use super::discover::Declarations;
+use super::error::invalid;
 use super::fill::Replaced;
+use super::gaps::with_gap;
 use super::lifecycle::{IMPORT, import_id};
 use super::taint::Taints;
 use super::{CueProgram, convert, fill, position, settings};
 use crate::graph::{Addr, Config, Graph, ImportId, Kind, Node, Position, Spec, SpecError, Supply};
 use crate::redaction;
 use crate::settings::Settings;
+
+/// The fields that pravo fills in, by `$kind`. What a root writes there is a constraint. If readers
+/// saw it, a default in it could decide which nodes exist before the real value had been read.
+const FILLED_IN: [(&str, &str); 3] = [
+    ("env", "value"),
+    ("secret_env", "value"),
+    ("remote_outputs", "outputs"),
+];
 
 /// A loaded CUE root, and what is known so far of its nodes' results.
 pub struct CueSpec {
@@ -22,7 +33,7 @@ pub struct CueSpec {
     pub(super) evaluator: RefCell<Evaluator>,
     pub(super) graph: RefCell<Rc<Graph>>,
     pub(super) declarations: RefCell<Declarations>,
-    taints: RefCell<Taints>,
+    pub(super) taints: RefCell<Taints>,
 }
 
 impl CueSpec {
@@ -36,6 +47,9 @@ impl CueSpec {
     /// Evaluates only the settings. The graph is empty until [`Spec::discover`] is called.
     pub fn undiscovered(program: &CueProgram) -> Result<Self, SpecError> {
         let mut evaluator = program.evaluator();
+        for (kind, field) in FILLED_IN {
+            evaluator.reserve_field(kind, field);
+        }
         Ok(Self {
             program: program.clone(),
             settings: settings::read(&mut evaluator)?,
@@ -80,20 +94,59 @@ impl CueSpec {
         self.evaluator.into_inner()
     }
 
-    /// Reports `errors`, without their values if any of those was computed from a secret.
     pub(super) fn evaluation_error(&self, errors: &Errors) -> SpecError {
-        let quotes_secret = self.taints.borrow().of_all(&errors.reads()).is_secret();
-        SpecError::Evaluation(if quotes_secret {
+        SpecError::Evaluation(self.report(errors))
+    }
+
+    /// The text of `errors`, without their values if any of those was computed from a secret.
+    fn report(&self, errors: &Errors) -> String {
+        if self.taints.borrow().of_all(&errors.reads()).is_secret() {
             errors.masked()
         } else {
             errors.to_string()
-        })
+        }
+    }
+
+    /// One field of a node, even if it is an instruction or only a type.
+    fn input(&self, id: NodeId, name: &str) -> Result<Option<Input>, SpecError> {
+        let input = self.evaluator.borrow_mut().input(id, name);
+        input.map_err(|errors| self.evaluation_error(&errors))
+    }
+
+    /// Refuses an output whose `sensitive` is only a type. Taking that for false could show a secret.
+    pub(super) fn check_sensitive(&self, id: NodeId, addr: &Addr) -> Result<(), SpecError> {
+        match self.input(id, "sensitive")? {
+            Some(input) if matches!(input.shape, Shape::Unset) => Err(invalid(
+                addr.field("sensitive"),
+                "must be a concrete bool",
+                input.position.as_ref(),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Looks at the fields that the configuration of an output has left out for being only a type.
+    fn check_output(&self, node: &Node, config: &Config) -> Result<(), SpecError> {
+        let id = self.id_of(node);
+        if config.value.get("sensitive").is_none() {
+            self.check_sensitive(id, &node.addr)?;
+        }
+        if config.value.get("value").is_some() {
+            return Ok(());
+        }
+        let address = attribute_address(&node.addr, &["value".into()]);
+        let lacks_tag = self.evaluator.borrow_mut().gap(&address).is_some();
+        match self.input(id, "value")?.filter(|_| lacks_tag) {
+            Some(input) => {
+                Err(self.not_concrete(address.to_string(), &address, &input, "a bare type"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// The node's `$import`. A plan holds the id, so it must be one that may be stored.
     fn import(&self, node: &Node) -> Result<Option<ImportId>, SpecError> {
-        let input = self.evaluator.borrow_mut().input(self.id_of(node), IMPORT);
-        let Some(input) = input.map_err(|errors| self.evaluation_error(&errors))? else {
+        let Some(input) = self.input(self.id_of(node), IMPORT)? else {
             return Ok(None);
         };
         let taint = self.taints.borrow().of_all(&input.reads);
@@ -127,7 +180,8 @@ impl Spec for CueSpec {
     }
 
     fn discover(&self) -> Result<(), SpecError> {
-        self.rebuild_graph()
+        let rebuilt = self.rebuild_graph();
+        rebuilt.map_err(|error| with_gap(&mut self.evaluator.borrow_mut(), error))
     }
 
     fn config(&self, node: &Node) -> Result<Config, SpecError> {
@@ -145,11 +199,47 @@ impl Spec for CueSpec {
         }
         let inputs = self.evaluator.borrow_mut().arguments(declaration.id);
         let inputs = inputs.map_err(|errors| self.evaluation_error(&errors))?;
-        let mut config = convert::config(node, inputs, &declarations.addrs, &taints)?;
-        if node.kind == Kind::Resource {
-            config.import = self.import(node)?;
+        let config = convert::config(self, node, inputs).and_then(|mut config| {
+            match node.kind {
+                Kind::Resource => config.import = self.import(node)?,
+                Kind::Output => self.check_output(node, &config)?,
+                _ => {}
+            }
+            Ok(config)
+        });
+        config.map_err(|error| with_gap(&mut self.evaluator.borrow_mut(), error))
+    }
+
+    fn check_result(&self, node: &Node, config: &Config, result: &Value) -> Result<(), SpecError> {
+        if !matches!(node.kind, Kind::Env | Kind::SecretEnv | Kind::RemoteOutputs) {
+            return Ok(());
         }
-        Ok(config)
+        let replaced = Replaced {
+            ignore_changes: &[],
+            secret: &[],
+        };
+        let fields = fill::fields(&Value::Null, result, replaced);
+        let checked = self
+            .evaluator
+            .borrow_mut()
+            .check_result(self.id_of(node), &fields);
+        checked.map_err(|errors| {
+            // The value of a plain variable is secret too if its default is.
+            let has_secret = node.kind == Kind::SecretEnv || config.secret_paths().next().is_some();
+            let name = config.value.get("name").and_then(Value::as_str);
+            SpecError::ConstraintBroken {
+                addr: node.addr.clone(),
+                subject: match name {
+                    Some(name) => format!("the environment variable {name}"),
+                    None => "what the other state shares (not its sensitive outputs)".to_owned(),
+                },
+                report: if has_secret {
+                    errors.masked()
+                } else {
+                    self.report(&errors)
+                },
+            }
+        })
     }
 
     fn supply(

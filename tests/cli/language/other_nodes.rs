@@ -243,7 +243,11 @@ fn remote_outputs_leave_out_the_sensitive_ones() {
     cloud.specify(&reading("other.state", "key"));
     let outcome = cloud.pravo("plan");
     assert!(!outcome.status.success(), "{outcome}");
-    outcome.mentions("key").omits("hunter2");
+    outcome
+        .mentions(
+            "other.outputs has no field key (other leaves out the outputs that are sensitive)",
+        )
+        .omits("hunter2");
     cloud.specify(&reading("misspelt.state", "zone.name"));
     cloud
         .pravo("plan")
@@ -281,6 +285,28 @@ fn a_default_does_not_hide_a_variable() {
     cloud.set_variable("STAGE", "prod");
     apply(&cloud);
     assert_eq!(cloud.thing("a-1")["value"], "prod");
+}
+
+#[test]
+fn a_variable_that_breaks_its_constraint_stops_the_plan() {
+    let mut cloud = Cloud::specified(
+        r#"stage: pravo.#Env & {name: "STAGE", value: "dev" | "prod"}
+        key: pravo.#SecretEnv & {name: "KEY", value: =~"^k-"}
+        a: #Thing & {name: "a", value: stage.value, password: key.value}"#,
+    );
+    for (stage, key, broken) in [("qa", "k-hunter2", "STAGE"), ("dev", "hunter2", "KEY")] {
+        cloud.set_variable("STAGE", stage);
+        cloud.set_variable("KEY", key);
+        cloud
+            .pravo("plan")
+            .exits(1)
+            .mentions(&format!(
+                "the environment variable {broken} is not as the specification"
+            ))
+            .omits("hunter2");
+    }
+    cloud.set_variable("KEY", "k-hunter2");
+    assert_eq!(actions(&cloud, ""), ["create a"]);
 }
 
 #[test]

@@ -157,3 +157,21 @@ fn copies_of_a_large_text_are_bounded() {
         cloud.pravo(command).exits(6).mentions("too many steps");
     }
 }
+
+#[test]
+fn an_attribute_that_refers_to_itself_is_a_mistake_in_the_specification() {
+    let cloud = Cloud::specified(
+        r#"#S: {value: *"0600" | string, f: #Thing & {name: "k", value: value}}
+        s: #S"#,
+    );
+    for command in ["validate", "plan", "apply --auto-approve"] {
+        cloud
+            .pravo(command)
+            .exits(6)
+            .mentions("s.f.value: it refers to itself")
+            .mentions("let Outer = value")
+            .mentions("main.cue:");
+    }
+    assert_eq!(cloud.started("create k"), 0);
+    cloud.pravo("eval -e s.f.value").succeeds().prints("string");
+}

@@ -1,9 +1,15 @@
+mod constraints;
+mod gaps;
 mod imports;
+mod self_references;
+
+use std::time::Duration;
 
 use pravo_providers::{Attribute, AttributePath, Block, ProviderSchema, Schema, Type, Value};
 
 use super::*;
 use crate::graph::{Config, Spec, SpecError, Supply, addr};
+use crate::settings::RefreshAge;
 
 fn schema() -> ProviderSchema {
     let text = || Type::String;
@@ -55,6 +61,22 @@ fn root(text: &str) -> Result<CueSpec, SpecError> {
     );
     let providers = [("test/cloud".parse().unwrap(), schema())];
     CueSpec::new(&CueProgram::from_source(&text, &providers)?)
+}
+
+/// The error of a root that is wrong in itself, as `pravo validate` would find it.
+fn refusal(text: &str) -> String {
+    let error = root(text)
+        .err()
+        .unwrap_or_else(|| panic!("accepted: {text}"));
+    assert!(error.is_invalid_specification(), "{error}");
+    error.to_string()
+}
+
+#[track_caller]
+fn assert_mentions(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in: {text}");
+    }
 }
 
 fn config(spec: &CueSpec, node: &str) -> Result<Config, SpecError> {
@@ -125,4 +147,21 @@ fn the_root_itself_is_neither_a_node_nor_movable() {
         message.starts_with("$from: the root itself cannot move"),
         "{message}"
     );
+}
+
+#[test]
+fn a_refresh_age_may_have_several_units() {
+    let spec = root(
+        r#"$settings: pravo.#Settings & {refresh: "1h30m"}
+        a: File & {$lifecycle: refresh: "1d2h3m4s5ms"}"#,
+    )
+    .unwrap();
+    let after = |millis| RefreshAge::After(Duration::from_millis(millis));
+    assert_eq!(spec.settings().refresh, after(5_400_000));
+    let own = spec.graph().get(&addr("a")).unwrap().lifecycle.refresh;
+    assert_eq!(own, Some(after(93_784_005)));
+    for bad in ["1h30", "h", ""] {
+        let error = refusal(&format!("a: File & {{$lifecycle: refresh: {bad:?}}}"));
+        assert!(error.contains("a.$lifecycle.refresh"), "{error}");
+    }
 }
