@@ -1,14 +1,28 @@
 //! A short name for what a plan does, by which a person approves a plan that is made again.
+//!
+//! The hash is printed, so it must not let its reader test a guess at a secret. Secrets therefore
+//! count only together with the state's lineage, which is 128 random bits that are never printed.
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
 use super::Plan;
+use super::masking::{Secrets, to_json};
+use crate::runtime::value_of;
 
 impl Plan {
     /// Covers the changes and what they were planned against. Leaves out who planned, when, and
     /// whatever a read updates without finding a difference.
     pub fn hash(&self) -> String {
+        let covered = match &self.lineage {
+            Some(lineage) => self.everything(lineage),
+            None => self.without_secrets(),
+        };
+        // Half of the digest is withheld, so a hash cannot be extended into that of another plan.
+        hex::encode(&Sha256::digest(covered.to_string())[..16])
+    }
+
+    fn everything(&self, lineage: &str) -> Json {
         let changes = self.changes.values().map(|change| {
             let prior = change.prior();
             json!([
@@ -34,16 +48,48 @@ impl Plan {
                 .entry(addr.clone())
                 .and_modify(|node| node.revision += 1);
         }
-        let covered = json!([
+        json!([
             self.destroy,
-            self.lineage,
+            lineage,
             self.fingerprint,
             tags,
             self.providers,
             expected,
             self.outputs,
             changes.collect::<Vec<_>>(),
-        ]);
-        hex::encode(&Sha256::digest(covered.to_string())[..16])
+        ])
+    }
+
+    /// With no state yet, two runs share nothing that could key the hash. The files, the values of
+    /// tags, the hashes of configurations and the ids of imports are left out whole, because any of
+    /// them may hold a password that the plan does not know for one.
+    fn without_secrets(&self) -> Json {
+        let changes = self.changes.values().map(|change| {
+            let (masked, prior) = (change.masked(Secrets::Masked), change.prior());
+            json!([
+                change.addr,
+                change.type_name(),
+                change.provider_key(),
+                change.action(),
+                change.create_before_destroy,
+                prior.map(|record| to_json(&value_of(&record.object), &masked)),
+                change.after().map(|after| to_json(after, &masked)),
+            ])
+        });
+        let outputs = self.outputs.iter().map(|(name, output)| {
+            let masked = Secrets::Masked.whole(output.sensitive);
+            let after = output.after.as_ref().map(|after| to_json(after, &masked));
+            json!([name, output.sensitive, after])
+        });
+        let mut tags = Vec::from_iter(self.provenance.tags.iter().map(|(name, _)| name));
+        tags.sort();
+        json!([
+            self.destroy,
+            tags,
+            self.providers,
+            self.depends_on,
+            outputs.collect::<Vec<_>>(),
+            changes.collect::<Vec<_>>(),
+        ])
     }
 }

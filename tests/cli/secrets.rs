@@ -9,7 +9,7 @@ use pravo_harness::{Backend, Sandbox};
 use crate::support::cloud::Cloud;
 use crate::support::encryption::{RECIPIENTS, encrypt_for, set_identity};
 use crate::support::roots::{PAIR, initialised, json_values};
-use crate::support::specs::{assert_settled, assert_state_lacks};
+use crate::support::specs::{apply, assert_settled, assert_state_lacks, json, record};
 
 /// Every secret starts with this, in one case or the other.
 const MARK: &str = "zq9-";
@@ -446,4 +446,96 @@ fn a_secret_does_not_become_an_address_through_a_pattern() {
         set: (root.secret): {}"#,
     );
     cloud.pravo("plan").exits(6).omits(MARK);
+}
+
+#[test]
+fn the_hash_of_a_configuration_is_shown_only_with_the_secrets_that_it_covers() {
+    let cloud = Cloud::applied(
+        r#"stored: #Thing & {name: "stored", secret: "zq9-weak"}
+        unstored: #Thing & {name: "unstored", password: "zq9-weak"}"#,
+    );
+    let hash_of = |addr| cloud.node(addr)["record"]["config_hash"].clone();
+    for addr in ["stored", "unstored"] {
+        let (show, hash) = (format!("state show {addr}"), hash_of(addr));
+        assert_eq!(json(&cloud, &show)["config_hash"], "(sensitive)");
+        for command in [&show, "state query resources", "state log"] {
+            for flag in ["", "--json"] {
+                let outcome = cloud.pravo(&format!("{command} {flag}")).succeeds();
+                outcome.omits(&hash.as_str().unwrap()[..8]);
+            }
+        }
+    }
+    assert_eq!(record(&cloud, "stored")["config_hash"], hash_of("stored"));
+    assert_eq!(record(&cloud, "unstored")["config_hash"], "(sensitive)");
+}
+
+/// Each has `GUESS` where a secret stands.
+const HIDING_PLACES: [&str; 4] = [
+    r#"a: #Thing & {name: "a", secret: "GUESS"}, b: #Thing & {name: "b", value: a.secret}"#,
+    r#"a: #Thing & {name: "a", password: "GUESS"}"#,
+    r#"a: #Thing & {name: "a"}, $fault: token: "GUESS""#,
+    r#"a: pravo.#Output & {value: "GUESS", sensitive: true}"#,
+];
+
+/// The hashes of a plan of `body` with `secret` in the file, and with it in a tag.
+fn plan_hashes(cloud: &Cloud, body: &str, secret: &str) -> [String; 2] {
+    let in_file = body.replace("GUESS", secret);
+    let in_tag = body.replace("GUESS", r"x\(_it)") + "\n_it: string @tag(it)";
+    [
+        (in_file, String::new()),
+        (in_tag, format!("-t it={secret}")),
+    ]
+    .map(|(body, tag)| {
+        cloud.specify(&body);
+        let plan = json(cloud, &format!("plan {tag}"));
+        plan["hash"].as_str().unwrap().to_owned()
+    })
+}
+
+#[test]
+fn with_no_state_no_secret_counts_in_the_hash_of_a_plan() {
+    let cloud = Cloud::new(Backend::Directory, &[]);
+    for body in HIDING_PLACES {
+        let [one, other] = ["zq9-one", "zq9-other"].map(|it| plan_hashes(&cloud, body, it));
+        assert_eq!(one, other, "{body}");
+    }
+    let shown = HIDING_PLACES[0].replace("\"b\"", "\"GUESS\"");
+    let [one, other] = ["one", "other"].map(|it| plan_hashes(&cloud, &shown, it));
+    assert!(one[0] != other[0] && one[1] != other[1]);
+
+    let check = |hash: &str| cloud.pravo(&format!("apply -t it=other --check {hash}"));
+    check(&one[1]).exits(3);
+    cloud.pravo("plan -t it=other --out first.plan").succeeds();
+    assert_eq!(json(&cloud, "show first.plan")["plan"]["hash"], other[1]);
+    check(&other[1]).succeeds();
+}
+
+#[test]
+fn with_a_state_every_secret_counts_in_the_hash_under_a_key_that_is_not_printed() {
+    let cloud = Cloud::specified(r#"first: #Thing & {name: "first"}"#);
+    apply(&cloud);
+    for body in HIDING_PLACES {
+        let [one, other] = ["zq9-one", "zq9-other"].map(|it| plan_hashes(&cloud, body, it));
+        assert!(one[0] != other[0] && one[1] != other[1], "{body}");
+    }
+
+    let hash = || plan_hashes(&cloud, HIDING_PLACES[0], "zq9-one")[1].clone();
+    let (before, lineage) = (hash(), "0123456789abcdef0123456789abcdef");
+    let mut meta = json_values(&cloud.read("pravo.state/meta.json")).remove(0);
+    meta["lineage"] = lineage.into();
+    cloud.write_state(".", "meta.json", meta.to_string().as_bytes());
+    let approved = hash();
+    assert_ne!(approved, before);
+
+    for (command, code) in [
+        ("plan -t it=zq9-one --out next.plan", 0),
+        ("show next.plan --json --show-sensitive", 0),
+        ("show next.plan --markdown", 0),
+        ("state log -t it=zq9-one --json", 0),
+        (&format!("apply -t it=zq9-other --check {approved}"), 3),
+        (&format!("apply -t it=zq9-one --check {approved}"), 0),
+    ] {
+        let outcome = cloud.pravo(&format!("-vv {command}")).exits(code);
+        outcome.omits(&lineage[..16]);
+    }
 }

@@ -110,7 +110,7 @@ fn source(view: &View, outputs: &Outputs, secrets: Secrets) -> String {
 
 /// Every field is always there, so that a condition on one never fails.
 fn resource(node: &StoredNode, record: &Record, secrets: Secrets) -> Json {
-    let mut fields = facts(node, record);
+    let mut fields = facts(node, record, secrets);
     fields.insert("drifted".to_owned(), record.drifted_at.is_some().into());
     let attributes = to_json(&value_of(&record.object), &secrets.paths(&record.sensitive));
     fields.insert("attributes".to_owned(), attributes);

@@ -7,7 +7,7 @@ use crate::cli::render::field_text;
 use crate::cli::ui::Ui;
 use crate::graph::Addr;
 use crate::plan::masking::{Secrets, to_json};
-use crate::runtime::value_of;
+use crate::runtime::{parse_paths, value_of};
 use crate::state::{Record, StoredNode, TxnId, View};
 use crate::suggestion::did_you_mean;
 use crate::time::show_time;
@@ -17,7 +17,7 @@ pub fn show(ui: &Ui, view: &View, addr: &Addr, secrets: Secrets) -> Result<(), C
         return Err(not_recorded(view, addr));
     };
     let (value, masked) = (value_of(&record.object), secrets.paths(&record.sensitive));
-    let mut facts = facts(node, record);
+    let mut facts = facts(node, record, secrets);
     if ui.json {
         facts.retain(|_, fact| !fact.is_null());
         facts.insert("attributes".to_owned(), to_json(&value, &masked));
@@ -44,7 +44,7 @@ pub fn show(ui: &Ui, view: &View, addr: &Addr, secrets: Secrets) -> Result<(), C
 }
 
 /// Everything about a record but its attributes.
-pub fn facts(node: &StoredNode, record: &Record) -> Map<String, Json> {
+pub fn facts(node: &StoredNode, record: &Record, secrets: Secrets) -> Map<String, Json> {
     let addr = &node.addr;
     let unsettled = node
         .unsettled
@@ -61,7 +61,7 @@ pub fn facts(node: &StoredNode, record: &Record) -> Map<String, Json> {
         "schema_version": record.object.schema_version,
         "revision": node.revision,
         "dependencies": record.dependencies,
-        "config_hash": record.config_hash.as_deref().unwrap_or_default(),
+        "config_hash": config_hash(record, secrets),
         "tainted": record.tainted,
         "gone": record.gone,
         "deposed": node.deposed.iter().map(|old| &old.key).collect::<Vec<_>>(),
@@ -73,6 +73,20 @@ pub fn facts(node: &StoredNode, record: &Record) -> Map<String, Json> {
         "txn": record.txn.as_ref().map(TxnId::as_str).unwrap_or_default(),
     });
     facts.as_object().cloned().unwrap_or_default()
+}
+
+/// The hash has no salt, so whoever reads it can test guesses at the secrets in the configuration.
+/// It is shown only along with them, and so never if one is write-only, which a record has as null.
+fn config_hash(record: &Record, secrets: Secrets) -> &str {
+    let holds_every_secret = || {
+        let (value, paths) = (value_of(&record.object), parse_paths(&record.sensitive));
+        (paths.iter()).all(|path| value.at(path).is_some_and(|secret| !secret.is_null()))
+    };
+    match record.config_hash.as_deref() {
+        None => "",
+        Some(hash) if secrets == Secrets::Shown && holds_every_secret() => hash,
+        Some(_) => "(sensitive)",
+    }
 }
 
 pub fn not_recorded(view: &View, addr: &Addr) -> CliError {
