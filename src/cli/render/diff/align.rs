@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use pravo_providers::Value;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::Algorithm;
+
+use super::common;
 
 /// Looking for likenesses compares every pair, so past this many pairs it is left out.
 const MOST_PAIRS: usize = 10_000;
@@ -30,25 +32,31 @@ pub fn elements(old: &[Value], new: &[Value]) -> Vec<Pairing> {
         };
         items.iter().map(number).collect::<Vec<usize>>()
     });
-    let mut pairings = Vec::new();
-    for operation in capture_diff_slices(Algorithm::Myers, &old_numbers, &new_numbers) {
-        match operation.as_tag_tuple() {
-            (DiffTag::Equal, _, kept) => pairings.extend(kept.map(Pairing::Kept)),
-            (_, left, came) => pair_alike((old, left), (new, came), &mut pairings),
-        }
-    }
-    pairings
+    let kept = common::kept(Algorithm::Myers, &old_numbers, &new_numbers);
+    around(&kept, (old.len(), new.len()), |left, came, pairings| {
+        pair_alike((old, left), (new, came), pairings);
+    })
 }
 
 /// Lines are never paired: each is kept, removed or added.
 pub fn lines(old: &[&str], new: &[&str]) -> Vec<Pairing> {
-    let mut pairings = Vec::new();
-    for operation in capture_diff_slices(Algorithm::Patience, old, new) {
-        match operation.as_tag_tuple() {
-            (DiffTag::Equal, _, kept) => pairings.extend(kept.map(Pairing::Kept)),
-            (_, left, came) => unpaired(left, came, &mut pairings),
-        }
+    let kept = common::kept(Algorithm::Patience, old, new);
+    around(&kept, (old.len(), new.len()), unpaired)
+}
+
+/// What is kept, with what `differing` makes of each run in between. `ends` has the two lengths.
+fn around(
+    kept: &[(usize, usize)],
+    ends: (usize, usize),
+    differing: impl Fn(Range<usize>, Range<usize>, &mut Vec<Pairing>),
+) -> Vec<Pairing> {
+    let (mut pairings, mut start) = (Vec::new(), (0, 0));
+    for &(from, to) in kept {
+        differing(start.0..from, start.1..to, &mut pairings);
+        pairings.push(Pairing::Kept(to));
+        start = (from + 1, to + 1);
     }
+    differing(start.0..ends.0, start.1..ends.1, &mut pairings);
     pairings
 }
 

@@ -1,6 +1,7 @@
 //! Values, and the difference between two, laid out as CUE.
 
 mod align;
+mod common;
 mod page;
 mod place;
 mod strings;
@@ -9,7 +10,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use pravo_providers::{AttributePath, Value};
+use pravo_providers::{AttributePath, Step, Value};
 
 use self::align::{Pairing, same};
 use self::page::Page;
@@ -31,8 +32,9 @@ pub enum Sides<'a> {
 
 #[derive(Default)]
 pub struct Diff<'a> {
-    masked: &'a [AttributePath],
-    forcing: &'a [AttributePath],
+    /// Any index here stands for every index, so a list needs one path however long it is.
+    masked: BTreeSet<AttributePath>,
+    forcing: BTreeSet<&'a AttributePath>,
     page: Page,
 }
 
@@ -63,10 +65,15 @@ pub fn difference_text(
 
 impl<'a> Diff<'a> {
     /// `masked` holds what is secret on either side.
-    pub fn new(masked: &'a [AttributePath], forcing: &'a [AttributePath]) -> Self {
+    pub fn new(masked: &[AttributePath], forcing: &'a [AttributePath]) -> Self {
+        let any_index = |step: &Step| match step {
+            Step::Index(_) => Step::Index(0),
+            key => key.clone(),
+        };
+        let general = |path: &AttributePath| path.steps().iter().map(any_index).collect();
         Self {
-            masked,
-            forcing,
+            masked: masked.iter().map(general).collect(),
+            forcing: forcing.iter().collect(),
             page: Page::default(),
         }
     }
@@ -213,11 +220,16 @@ impl<'a> Diff<'a> {
     fn remark(&mut self, start: usize, place: &Place) {
         let lines = &mut self.page.lines[start..];
         let is_said = lines.iter().any(|line| line.forces_replacement);
-        let is_cause = |path: &AttributePath| {
-            *path == place.path || (!is_said && place.depth > 0 && path.starts_with(&place.path))
+        let is_cause = |path: &&AttributePath| {
+            **path == place.path || (!is_said && place.depth > 0 && path.starts_with(&place.path))
         };
         if let Some(line) = lines.first_mut() {
-            line.forces_replacement |= self.forcing.iter().any(is_cause);
+            // A path sorts just before those that lead into it.
+            let nearest = self
+                .forcing
+                .range::<&AttributePath, _>(&place.path..)
+                .next();
+            line.forces_replacement |= nearest.is_some_and(is_cause);
         }
     }
 }

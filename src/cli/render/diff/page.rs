@@ -4,6 +4,8 @@ use super::place::Place;
 use crate::cli::render::{self, Marker, Text, count};
 
 const INDENT: &str = "    ";
+/// Neighbours do not line up with a longer label, which would add its length to each of them.
+const WIDEST_LABEL: usize = 200;
 
 #[derive(Default)]
 pub struct Page {
@@ -69,7 +71,10 @@ impl Page {
         let mut lines = Vec::new();
         for run in self.lines.chunk_by(in_step) {
             let widths = run.iter().map(|line| line.label.chars().count());
-            let width = widths.max().unwrap_or(0);
+            let width = widths
+                .filter(|width| *width <= WIDEST_LABEL)
+                .max()
+                .unwrap_or(0);
             for line in run {
                 let Line { label, text, .. } = line;
                 let gap = if label.is_empty() { "" } else { " " };

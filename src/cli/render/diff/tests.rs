@@ -70,6 +70,29 @@ fn a_long_list_that_shifts_shows_only_its_ends() {
 }
 
 #[test]
+fn a_long_text_or_list_that_is_rewritten_shows_every_change_and_hides_the_rest() {
+    let lines = |word: &str| {
+        let line = |i| match i {
+            10_000..10_100 => format!("same {i}"),
+            _ => format!("{word} {i}"),
+        };
+        Vec::from_iter((0..20_000).map(line))
+    };
+    let (old, new) = (lines("old"), lines("new"));
+    let text = change(old.join("\n"), new.join("\n"));
+    for (shown, hidden) in [(text, "96 unchanged lines"), (change(old, new), "100 unch")] {
+        let counts = ["old ", "new ", hidden].map(|word| shown.matches(word).count());
+        assert_eq!(counts, [19_900, 19_900, 1]);
+    }
+}
+
+#[test]
+fn a_huge_key_does_not_widen_its_neighbours() {
+    let shown = change(json!({}), json!({"a": 1, "k".repeat(70_000): 2}));
+    assert!(shown.contains(" a: 1\n") && shown.len() < 71_000);
+}
+
+#[test]
 fn a_reordering_shows() {
     assert_snapshot!(change(json!(["a", "b", "c"]), json!(["b", "c", "a"])), @r#"
     -/+ api: {
