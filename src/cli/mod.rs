@@ -60,11 +60,11 @@ fn run_here(arguments: &[OsString]) -> Code {
     let cli = match help::parse(arguments, colour) {
         Ok(cli) => cli,
         Err(error) => {
-            return Ui::new(Style {
+            let ui = Ui::new(Style {
                 json: has("--json"),
-                no_colour: true,
-            })
-            .report_usage(&error);
+                no_colour: colour == ColorChoice::Never,
+            });
+            return ui.finish(ui.report_usage(&error));
         }
     };
     let ui = Rc::new(Ui::new(Style {
@@ -84,5 +84,5 @@ fn run_here(arguments: &[OsString]) -> Code {
             }
         })
     })();
-    outcome.unwrap_or_else(|error| ui.report(&error))
+    ui.finish(outcome.unwrap_or_else(|error| ui.report(&error)))
 }

@@ -20,6 +20,20 @@ pub enum Stream {
     Error,
 }
 
+/// Standard output with every failure reported at once. The standard library's own writer holds
+/// some bytes back, and takes a descriptor that is not open for writing for one that works.
+struct Unbuffered(io::StdoutLock<'static>);
+
+impl Write for Unbuffered {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Ok(rustix::io::write(&self.0, bytes)?)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 impl Stream {
     /// It is a terminal that has colour, and `NO_COLOR` and its like do not say otherwise.
     pub fn takes_colour(self) -> bool {
@@ -31,10 +45,13 @@ impl Stream {
     }
 
     pub fn write_line(self, text: &str) -> io::Result<()> {
-        let line = format!("{text}\n");
+        self.write(&format!("{text}\n"))
+    }
+
+    fn write(self, text: &str) -> io::Result<()> {
         let write = || match self {
-            Self::Out => io::stdout().write_all(line.as_bytes()),
-            Self::Error => io::stderr().write_all(line.as_bytes()),
+            Self::Out => Unbuffered(io::stdout().lock()).write_all(text.as_bytes()),
+            Self::Error => io::stderr().write_all(text.as_bytes()),
         };
         match &*status() {
             Some(status) => status.suspend(write),
@@ -53,10 +70,9 @@ pub fn is_watched() -> bool {
 }
 
 /// Asks for a line of input. Where nothing will echo the answer, the prompt ends its own line.
-pub fn prompt(text: &str) {
+pub fn prompt(text: &str) -> io::Result<()> {
     let echoes = io::stdin().is_terminal() && io::stdout().is_terminal();
-    let _ = write!(io::stdout(), "{text}{}", if echoes { " " } else { "\n" });
-    let _ = io::stdout().flush();
+    Stream::Out.write(&format!("{text}{}", if echoes { " " } else { "\n" }))
 }
 
 /// Replaces the lines that stay at the foot of the terminal. `None` removes them.

@@ -1,8 +1,8 @@
 //! What commands say and ask, to a person or to a program.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::convert::Infallible;
-use std::io::BufRead;
+use std::io::{self, BufRead};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -34,7 +34,8 @@ pub struct Ui {
     shows_progress: Cell<bool>,
     /// Something has been said since the last blank line of `end_section`.
     in_section: Cell<bool>,
-    has_reader: Cell<bool>,
+    /// Why the first write to standard output that failed did so.
+    write_error: OnceCell<io::Error>,
 }
 
 /// How the global flags want things printed.
@@ -79,7 +80,7 @@ impl Ui {
             progress: RefCell::default(),
             shows_progress: Cell::new(false),
             in_section: Cell::new(false),
-            has_reader: Cell::new(true),
+            write_error: OnceCell::new(),
         }
     }
 
@@ -105,10 +106,27 @@ impl Ui {
         }
     }
 
-    /// A closed pipe or terminal must not stop an apply, so a failed write is only noted.
     fn print(&self, harmless_text: &str) {
-        if Stream::Out.write_line(harmless_text).is_err() {
-            self.has_reader.set(false);
+        self.note_write(Stream::Out.write_line(harmless_text));
+    }
+
+    /// A failed write must not stop an apply, so it is only noted, for [`Self::finish`] to report.
+    fn note_write(&self, written: io::Result<()>) {
+        if let Err(error) = written {
+            self.write_error.get_or_init(|| error);
+        }
+    }
+
+    /// The exit code of a command that ended with `code`. Output that was lost is a failure, unless
+    /// its reader closed the pipe, as `head` does once it has enough.
+    pub fn finish(&self, code: Code) -> Code {
+        match self.write_error.get() {
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                let message = format!("cannot write to standard output: {error}");
+                self.aside(Line::Opened(Opening::Error, message));
+                Code::Error
+            }
+            _ => code,
         }
     }
 
@@ -121,7 +139,7 @@ impl Ui {
 
     /// False once nobody reads standard output any more.
     pub fn has_reader(&self) -> bool {
-        self.has_reader.get()
+        self.write_error.get().is_none()
     }
 
     /// A line for a person, or a `note` event for a program.
@@ -216,7 +234,7 @@ impl Ui {
         self.say(format!(
             "\n{question}\n  Only 'yes' will be accepted to approve.\n"
         ));
-        terminal::prompt("  Enter a value:");
+        self.note_write(terminal::prompt("  Enter a value:"));
         // A thread of its own, because a read of standard input cannot be cancelled.
         let (answer, answered) = oneshot::channel();
         std::thread::spawn(move || {
@@ -246,10 +264,16 @@ impl Ui {
     }
 
     pub fn report_usage(&self, error: &clap::Error) -> Code {
-        let _ = error.print();
         if !error.use_stderr() {
+            let help = if self.colours_output {
+                error.render().ansi().to_string()
+            } else {
+                error.render().to_string()
+            };
+            self.print(help.strip_suffix('\n').unwrap_or(&help));
             return Code::Success;
         }
+        let _ = error.print();
         self.report_json(Code::Error, error.render().to_string().trim_end())
     }
 
