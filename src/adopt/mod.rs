@@ -17,4 +17,4 @@ pub use self::adoption::Adoption;
 pub use self::estate::Estate;
 pub use self::object::import_object;
 pub use self::remarks::{AdoptionWarning, Omission, Outlook};
-pub use self::tfstate::TfstateError;
+pub use self::tfstate::{LOCK_FILE_LIMIT, TFSTATE, TfstateError};

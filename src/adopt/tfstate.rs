@@ -6,9 +6,28 @@ use pravo_providers::{AttributePath, DEFAULT_HOST, Source, Step};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
+use crate::files::{JsonFormat, Limit};
 use crate::graph::Addr;
 
 const FORMAT: u64 = 4;
+
+/// The limit allows 20 kB for each of 100,000 resources.
+pub const TFSTATE: JsonFormat = JsonFormat {
+    name: "a state of OpenTofu or Terraform",
+    limit: Limit(2 << 30),
+    // Any key that may come first, even after a tool has sorted them.
+    signatures: &[
+        "\"version\"",
+        "\"lineage\"",
+        "\"check_results\"",
+        "\"outputs\"",
+        "\"resources\"",
+        "\"encrypted_data\"",
+    ],
+};
+
+/// A provider takes about 2 kB of a `.terraform.lock.hcl`.
+pub const LOCK_FILE_LIMIT: Limit = Limit(4 << 20);
 
 #[derive(Debug, thiserror::Error)]
 pub enum TfstateError {

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::stored::StoredPlan;
 use super::{Marks, Plan, Wording};
 use crate::encryption::{self, DataKey, KeyError, Keyring};
+use crate::files::{JsonFormat, Limit};
 use crate::state::PlanId;
 use crate::world::World;
 
@@ -67,6 +68,9 @@ pub enum PlanFileError {
     #[error("{0} was not saved: a value in the plan is nested too deeply to be read back")]
     TooDeep(String),
 
+    #[error("{0} was not saved: it would be larger than the limit of {limit}", limit = PlanFile::JSON.limit)]
+    TooLarge(String),
+
     #[error("the plan file {name}: {error}")]
     Store {
         name: String,
@@ -97,6 +101,13 @@ pub enum PlanFileError {
 }
 
 impl PlanFile {
+    /// The limit allows 40 kB for each of 100,000 changes.
+    pub const JSON: JsonFormat = JsonFormat {
+        name: "a plan file",
+        limit: Limit(4 << 30),
+        signatures: &["\"pravo-plan\""],
+    };
+
     pub fn new(name: String, client: Client, key: String) -> Self {
         Self { name, client, key }
     }
@@ -231,6 +242,9 @@ impl PlanFile {
     async fn put(&self, envelope: &Envelope, condition: Condition) -> Result<Put, PlanFileError> {
         let mut body = serde_json::to_vec(envelope).map_err(|error| self.damaged(error))?;
         body.push(b'\n');
+        if body.len() as u64 > Self::JSON.limit.0 {
+            return Err(PlanFileError::TooLarge(self.name.clone()));
+        }
         let put = self.client.put(&self.key, &body, &condition).await;
         put.map_err(|error| self.failed(error))
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
+use crate::files::Limit;
 use crate::plan::document::Document;
 use crate::plan::masking::Secrets;
 use crate::plan::{Marks, Plan, Wording};
@@ -11,6 +12,8 @@ use crate::plan::{Marks, Plan, Wording};
 /// What errors call the plan document.
 const DOCUMENT_NAME: &str = "plan";
 const SCHEMA: &str = include_str!("document.cue");
+/// It allows a rule of 300 bytes for each of 100,000 resources.
+const LIMIT: Limit = Limit(32 << 20);
 
 pub struct Policy {
     name: String,
@@ -39,8 +42,12 @@ impl Policy {
             name: name.to_owned(),
             cause,
         };
-        let bytes = std::fs::read(directory.join(name)).map_err(|e| unusable(e.to_string()))?;
+        let bytes = (LIMIT.read(&directory.join(name))).map_err(|e| unusable(e.to_string()))?;
         let text = pravo_cue::decode(name, bytes).map_err(|errors| unusable(errors.to_string()))?;
+        if is_empty(&text) {
+            let cause = "it has no constraint, so every plan would satisfy it";
+            return Err(unusable(cause.to_owned()));
+        }
         Ok(Self {
             name: name.to_owned(),
             text,
@@ -85,5 +92,55 @@ impl std::fmt::Display for Policy {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let digest = hex::encode(&Sha256::digest(&self.text)[..6]);
         write!(formatter, "{} (sha256:{digest})", self.name)
+    }
+}
+
+/// Whether `text` has nothing but comments, attributes, a package clause, and values that allow
+/// anything. A string that looks like one of those still leaves its opening quote behind.
+fn is_empty(text: &str) -> bool {
+    let lines = text.trim_start_matches('\u{feff}').lines().map(|line| {
+        let mut code = line.split("//").next().unwrap_or_default().trim_start();
+        while let Some((_, rest)) = code.strip_prefix('@').and_then(|it| it.split_once(')')) {
+            code = rest.trim_start();
+        }
+        code
+    });
+    let is_separator = |it: char| it.is_whitespace() || ",{}".contains(it);
+    let words = lines.flat_map(|code| code.split(is_separator));
+    let mut words = words.filter(|word| !matches!(*word, "" | "_" | "..."));
+    match words.next() {
+        None => true,
+        Some("package") => words.nth(1).is_none(),
+        Some(_) => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_empty;
+
+    #[test]
+    fn a_policy_is_empty_only_without_any_constraint() {
+        for text in [
+            "",
+            "\u{feff} \r\n\t",
+            "// summary: add: 0",
+            "// A.\npackage policy // B.\n\n// C.\n",
+            "@if(a) @b()\npackage policy\n",
+            "package policy, {}",
+            "{\n\t...\n}\n_",
+        ] {
+            assert!(is_empty(text), "{text:?}");
+        }
+        for text in [
+            "summary: add: 0 // A.",
+            "package policy\nreason: =~\"^https://\"",
+            "package policy, destroy?: false",
+            "@a() destroy?: false",
+            "\"//\": _",
+            "_|_",
+        ] {
+            assert!(!is_empty(text), "{text:?}");
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Taking over objects that exist already: one by its id, or all those of an OpenTofu state.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::draft::Draft;
@@ -151,14 +151,19 @@ impl Workspace {
 
 /// The lock file beside the state, if there is one, says which versions wrote it.
 fn read_estate(file: &Path) -> Result<Estate> {
-    let path = || file.to_owned();
-    let bytes = fs::read(file).map_err(|error| WorkspaceError::File {
-        path: path(),
+    let unreadable = |path: &Path, error| WorkspaceError::File {
+        path: path.to_owned(),
         error,
-    })?;
-    let lock = fs::read_to_string(file.with_file_name(".terraform.lock.hcl")).ok();
+    };
+    let bytes = (adopt::TFSTATE.read(file)).map_err(|error| unreadable(file, error))?;
+    let lock_file = file.with_file_name(".terraform.lock.hcl");
+    let lock = match adopt::LOCK_FILE_LIMIT.read(&lock_file) {
+        Ok(lock) => Some(String::from_utf8_lossy(&lock).into_owned()),
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) => return Err(unreadable(&lock_file, error)),
+    };
     Estate::parse(&bytes, lock.as_deref()).map_err(|error| WorkspaceError::Tfstate {
-        path: path(),
+        path: file.to_owned(),
         error: Box::new(error),
     })
 }

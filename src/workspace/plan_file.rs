@@ -1,5 +1,6 @@
 //! Finding a plan's file, in a directory or in a bucket.
 
+use std::fs::File;
 use std::sync::Arc;
 
 use pravo_backends::{Client, FileStore, Store};
@@ -15,6 +16,7 @@ impl Workspace {
         // The plan carries its own tags, and they are not known until it has been read.
         let untagged = Inputs::default();
         let file = self.plan_file(name, &untagged).await?;
+        self.screen_plan(name)?;
         let keyring =
             || -> Result<_> { Ok(self.stores.keyring(self.files(&untagged).encryption()?)) };
         let saved = file.load(keyring).await?;
@@ -33,6 +35,21 @@ impl Workspace {
         };
         let client = Client::new(store, self.stores.timing.store_retry);
         Ok(PlanFile::new(name.to_owned(), client, key))
+    }
+
+    /// A store reads an object whole, so a local file is looked at first. One that is missing, is
+    /// no regular file or cannot be opened is left for the store to report.
+    fn screen_plan(&self, name: &str) -> Result<()> {
+        let path = self.path(name);
+        if !name.contains("://")
+            && path.is_file()
+            && let Ok(file) = File::open(path)
+            && let Err(error) = PlanFile::JSON.screen(&file)
+        {
+            let path = name.into();
+            return Err(WorkspaceError::File { path, error });
+        }
+        Ok(())
     }
 
     fn in_directory(&self, name: &str) -> Result<(Arc<dyn Store>, String)> {

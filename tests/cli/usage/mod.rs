@@ -2,5 +2,6 @@
 
 mod bad_input;
 mod failed_writes;
+mod limits;
 mod mistakes;
 mod terminal;
