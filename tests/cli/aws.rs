@@ -11,13 +11,14 @@ use pravo_harness::{Moto, Outcome, Process, Sandbox, tools};
 use serde_json::Value;
 
 use crate::support::roots::{assert_recorded, json_values};
+use crate::support::specs::record;
 use crate::support::tofu::{self, PATIENCE, agreed_actions, edit};
 
 /// The example and its twin for OpenTofu, both pointed at one empty cloud.
 struct Estate {
     sandbox: Sandbox,
     failures: Cell<usize>,
-    _moto: Moto,
+    moto: Moto,
 }
 
 impl Estate {
@@ -39,7 +40,7 @@ impl Estate {
         Self {
             sandbox,
             failures: Cell::new(0),
-            _moto: moto,
+            moto,
         }
     }
 
@@ -54,6 +55,20 @@ impl Estate {
     fn assert_settled(&self) {
         self.pravo("plan --full --refresh=all --detailed-exitcode")
             .mentions("No changes. Your infrastructure matches the configuration.");
+    }
+
+    /// Changes a tag behind pravo's back, which has to be the only drift, and applies it away.
+    fn assert_tag_drifts(&self, addr: &str) {
+        let id = record(&self.sandbox, addr)["attributes"]["id"].clone();
+        self.moto.tag(id.as_str().unwrap(), "Name", "by-hand");
+        let drift = self.sandbox.spawn("drift").finish_within(PATIENCE);
+        drift
+            .exits(2)
+            .mentions("Drift. 1 of ")
+            .mentions(&format!("# {addr} ("))
+            .mentions("by-hand");
+        self.pravo("apply --auto-approve").mentions("1 changed");
+        self.pravo("drift");
     }
 
     fn edit_both(&self, old: &str, new: &str) {
@@ -71,6 +86,7 @@ impl Estate {
             }
         });
         self.pravo("apply change.plan");
+        self.check(|| drop(self.pravo("drift")));
         self.check(|| self.assert_settled());
     }
 
@@ -128,12 +144,30 @@ fn an_estate_is_created_changed_and_destroyed_as_opentofu_would() {
     edit(sandbox, "tofu/main.tf", "endpoints {", tags);
     estate.apply_agreed("update vpc, update logs, update table");
 
+    estate.check(|| estate.assert_tag_drifts("vpc"));
+
     estate.pravo("destroy --auto-approve");
     assert_recorded(sandbox, &[]);
     // OpenTofu still has the records from before the last change, and finds none of their objects.
     tofu::run(sandbox, "apply -refresh-only -auto-approve");
     let left = tofu::run(sandbox, "state list");
     assert_eq!(left.text(), "data.aws_iam_policy_document.trust");
+    assert_eq!(estate.failures.get(), 0, "checks failed above");
+}
+
+#[test]
+#[ignore = "needs the AWS provider and moto: scripts/test --aws"]
+fn a_new_security_group_has_not_drifted_until_it_is_tagged_by_hand() {
+    let estate = Estate::new();
+    let group = "web: $aws.#Resource.aws_security_group & {name: \"web\"}";
+    let source = format!("package aws_example\n{group}");
+    estate.sandbox.write("main.cue", source);
+    estate.pravo("init");
+    estate.pravo("apply --auto-approve");
+    for _ in 0..2 {
+        estate.check(|| drop(estate.pravo("drift")));
+    }
+    estate.assert_tag_drifts("web");
     assert_eq!(estate.failures.get(), 0, "checks failed above");
 }
 

@@ -25,6 +25,7 @@ mod layers;
 mod layout;
 mod manual;
 mod plan;
+mod postgresql;
 mod secrets;
 mod state;
 mod stores;

@@ -38,6 +38,16 @@ pub fn aws_plugins() -> PathBuf {
     require(directory().join("aws/plugins"))
 }
 
+/// The PostgreSQL server's programs in `bin`, and a mirror with its provider in `plugins`.
+pub(crate) fn postgresql() -> PathBuf {
+    let prefix = directory().join("postgresql");
+    assert!(
+        prefix.join("installed").exists(),
+        "PostgreSQL is missing: run scripts/test --postgresql"
+    );
+    prefix
+}
+
 /// A binary of this workspace, from the same profile as the running test.
 pub fn workspace_binary(name: &str) -> PathBuf {
     require(profile_directory().join(name))
