@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use pravo_providers::Value;
 use serde::{Deserialize, Serialize};
 
-use super::change::{Answer, DataWork, Declaration, Prior, Replacement, ResourceWork, Work};
+use super::change::{Answer, DataWork, Declared, Prior, Replacement, ResourceWork, Work};
 use super::{
     Action, Change, Hint, OutputChange, Plan, Provenance, Reason, RefreshMode, Stats, Warning,
     Wording,
@@ -64,6 +64,10 @@ struct StoredChange {
     reasons: Vec<String>,
     warnings: Vec<String>,
     refreshed: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    triggered_by: Vec<Addr>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    creation_in_doubt: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -150,6 +154,11 @@ impl StoredChange {
             reasons: change.reasons.iter().map(|r| wording.reason(r)).collect(),
             warnings: change.warnings.clone(),
             refreshed: change.refreshed,
+            triggered_by: change
+                .replacement()
+                .map(|how| how.triggered_by.clone())
+                .unwrap_or_default(),
+            creation_in_doubt: change.creation_in_doubt,
         }
     }
 
@@ -171,12 +180,13 @@ impl StoredChange {
             reasons: self.reasons.into_iter().map(Reason::Saved).collect(),
             warnings: self.warnings,
             refreshed: self.refreshed,
+            creation_in_doubt: self.creation_in_doubt,
         })
     }
 
     /// `None` if no planner could have made this combination.
     fn take_work(&mut self) -> Option<Work> {
-        let declared = Declaration {
+        let declared = Declared {
             type_name: std::mem::take(&mut self.type_name),
             provider_key: std::mem::take(&mut self.provider_key),
             config_hash: self.config_hash.take(),
@@ -210,6 +220,7 @@ impl StoredChange {
                 after,
                 replacement: Replacement {
                     forced: self.forced,
+                    triggered_by: std::mem::take(&mut self.triggered_by),
                     requires_replace: std::mem::take(&mut self.requires_replace),
                     precedes_dependents: self.replaced_first,
                 },

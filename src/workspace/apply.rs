@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use super::gates::{check_fresh, check_hash};
+use super::gates::{check_fresh, check_hash, check_recovered};
 use super::open::Session;
-use super::plan::Planning;
+use super::plan::PlanningSession;
 use super::provenance::inputs_of;
 use super::{Notice, PlanRequest, PlanSource, Result, Workspace, WorkspaceError};
 use crate::apply::{Applier, ApplyError, LockTimeout, Portion, Prepared, Report};
@@ -48,24 +48,30 @@ pub trait Reviewer {
     async fn approves(&self, plan: &Plan) -> bool;
 
     fn interrupted(&self);
+
+    /// The apply has succeeded. This comes before the providers are shut down, which may be slow.
+    fn applied(&self, plan: &Plan, report: &Report);
 }
 
-pub struct Applied {
-    pub plan: Plan,
-    pub report: Report,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Decision {
+    Applied,
+    /// The reviewer said no.
+    Declined,
 }
 
 impl Workspace {
-    /// Plans, has the plan approved, and applies it. `None` if the reviewer said no.
+    /// Plans, has the plan approved, and applies it. `planning` is asked anew for each plan, since
+    /// some inputs, such as the time, move on during a wait.
     pub async fn plan_and_apply(
         &self,
-        planning: &PlanRequest,
+        planning: impl Fn() -> PlanRequest,
         request: &ApplyRequest,
         reviewer: &impl Reviewer,
-    ) -> Result<Option<Applied>> {
+    ) -> Result<Decision> {
         let lock_timeout = LockTimeout::new(request.lock_timeout);
         loop {
-            let mut open = self.open_for_planning(planning).await?;
+            let mut open = self.open_for_planning(&planning()).await?;
             open.options.applies_next = true;
             open.session.state = self.with_lock_mode(open.session.state, request.lock_mode);
             let outcome = self.try_once(&open, request, &lock_timeout, reviewer).await;
@@ -84,11 +90,11 @@ impl Workspace {
 
     async fn try_once(
         &self,
-        open: &Planning,
+        open: &PlanningSession,
         request: &ApplyRequest,
         lock_timeout: &LockTimeout,
         reviewer: &impl Reviewer,
-    ) -> Result<Option<Applied>> {
+    ) -> Result<Decision> {
         let (Session { runtime, state }, unmarked) = (&open.session, Marks::default());
         let Planned { plan, contents, .. } = self.plan_in(&open.session, &open.options).await?;
         reviewer.show(&plan);
@@ -96,6 +102,7 @@ impl Workspace {
         if must_ask && !reviewer.can_be_asked() {
             return Err(WorkspaceError::CannotAsk);
         }
+        check_recovered(state, &contents.view, &plan).await?;
         self.judge(&open.policies, &plan, &unmarked)?;
         if let Approval::ForHash(hash) = &request.approval {
             check_hash(&plan, hash)?;
@@ -110,7 +117,7 @@ impl Workspace {
                 return Err(RunError::Interrupted.into());
             };
             if !approved {
-                return Ok(None);
+                return Ok(Decision::Declined);
             }
             // A person may have taken any time to answer, so the state is read again.
             Prepared::new(runtime, state, &plan, &unmarked).await?
@@ -127,14 +134,17 @@ impl Workspace {
         };
         let report = applier.apply(prepared, &Portion::All).await;
         let report = report.map_err(|e| WorkspaceError::from_apply(e, PlanSource::ThisCommand))?;
-        Ok(Some(Applied { plan, report }))
+        reviewer.applied(&plan, &report);
+        Ok(Decision::Applied)
     }
 
+    /// `applied` hears of a success before the providers are shut down, which may be slow.
     pub async fn apply_saved(
         &self,
         saved: &SavedApplyRequest,
         request: &ApplyRequest,
-    ) -> Result<Applied> {
+        applied: impl FnOnce(&Plan, &Report),
+    ) -> Result<()> {
         let (
             file,
             Saved {
@@ -156,7 +166,9 @@ impl Workspace {
         let applying = async {
             check_fresh(Staleness::of_root(&runtime, &plan)?)?;
             let prepared = Prepared::new(&runtime, &state, &plan, &marks).await?;
-            check_fresh(prepared.staleness(&prepared.select(&saved.portion).map_err(failed)?))?;
+            let selection = prepared.select(&saved.portion).map_err(failed)?;
+            check_fresh(prepared.staleness(&selection).await?)?;
+            check_recovered(&state, prepared.view(), &plan).await?;
             self.judge(&policies, &plan, prepared.applied())?;
             let applier = Applier {
                 invocation: &self.invocation,
@@ -168,12 +180,9 @@ impl Workspace {
                 .await
                 .map_err(failed)
         };
-        let report = applying.await;
+        let outcome = applying.await.map(|report| applied(&plan, &report));
         runtime.shut_down().await;
-        Ok(Applied {
-            report: report?,
-            plan,
-        })
+        outcome
     }
 }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::gates::check_tags_storable;
+use super::gates::{check_tags_storable, recoverable};
 use super::open::Session;
 use super::{Notice, Result, Workspace, WorkspaceError};
 use crate::encryption::DataKey;
@@ -14,9 +14,10 @@ use crate::plan::{
     self, DriftReport, DriftScope, Explanations, Marks, Options, Plan, PlanFile, Planned,
 };
 use crate::policy::Policy;
-use crate::state::{State, StateError, View, admin};
+use crate::state::{State, StateError, View};
 
 /// What a command wants planned.
+#[derive(Clone)]
 pub struct PlanRequest {
     pub inputs: Inputs,
     pub parallelism: Option<NonZeroUsize>,
@@ -27,7 +28,7 @@ pub struct PlanRequest {
 }
 
 /// A root that is open, and ready to be planned as a request says.
-pub(super) struct Planning {
+pub(super) struct PlanningSession {
     pub session: Session,
     pub policies: Vec<Policy>,
     pub options: Options,
@@ -57,7 +58,7 @@ impl Workspace {
             Some(name) => Some(self.plan_file(name, &request.inputs).await?),
             None => None,
         };
-        let Planning {
+        let PlanningSession {
             session,
             policies,
             options,
@@ -102,7 +103,7 @@ impl Workspace {
         Ok(report?)
     }
 
-    pub(super) async fn open_for_planning(&self, request: &PlanRequest) -> Result<Planning> {
+    pub(super) async fn open_for_planning(&self, request: &PlanRequest) -> Result<PlanningSession> {
         let policies = self.read_policies(&request.policies)?;
         let program = self.files(&request.inputs).load()?;
         let session = self
@@ -114,7 +115,7 @@ impl Workspace {
             provenance: self.provenance(used),
             ..request.options.clone()
         };
-        Ok(Planning {
+        Ok(PlanningSession {
             session,
             policies,
             options,
@@ -123,27 +124,20 @@ impl Workspace {
 
     pub(super) async fn plan_in(&self, session: &Session, options: &Options) -> Result<Planned> {
         let planned = plan::plan(&session.runtime, &session.state, options).await?;
+        self.operator.notice(Notice::Planned);
         self.point_to_saved_results(&session.state, &planned.contents.view)
             .await;
         Ok(planned)
     }
 
     async fn point_to_saved_results(&self, state: &State, view: &View) {
-        if view.nodes().all(|node| node.unsettled.is_empty()) {
-            return;
-        }
-        let results = admin::unrecorded(state).await.unwrap_or_else(|error| {
+        let results = recoverable(state, view).await.unwrap_or_else(|error| {
             tracing::info!("looking for saved results: {error}");
             Vec::new()
         });
         for result in &results {
-            if view
-                .node(&result.addr)
-                .is_some_and(|node| result.fits(node))
-            {
-                let (addr, verb) = (&result.addr, result.intent.action);
-                self.operator.notice(Notice::SavedResult { addr, verb });
-            }
+            let (addr, verb) = (&result.addr, result.intent.action);
+            self.operator.notice(Notice::SavedResult { addr, verb });
         }
     }
 }

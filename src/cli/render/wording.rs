@@ -2,7 +2,7 @@
 
 use crate::frontend::cue::notation::quote;
 use crate::graph::join;
-use crate::plan::{Hint, NotRead, Reason, RefreshCause, Staleness, Unrecorded, Warning, Wording};
+use crate::plan::{Hint, NotRead, Reason, Recordless, RefreshCause, Staleness, Warning, Wording};
 use crate::redaction::scrub;
 use crate::time::show_duration;
 
@@ -26,6 +26,10 @@ impl Wording for Words {
                 let [was, now] = [was.as_ref(), Some(now)]
                     .map(|hash| hash.and_then(|hash| hash.get(..8)).unwrap_or("none"));
                 format!("the specification changed since the last apply (hash {was} -> {now})")
+            }
+            Reason::SecretConfigChanged => "the specification changed since the last apply".into(),
+            Reason::DependsOnTheClock => {
+                "its type depends on the clock, so it is never skipped".into()
             }
             Reason::TypeChanged { was, now } => changed("its type", was, now),
             Reason::ProviderVersionChanged { was, now } => {
@@ -51,7 +55,7 @@ impl Wording for Words {
                 format!("refreshed because {}; no drift", refresh_cause(*cause))
             }
             Reason::NotRead(why) => not_read(*why),
-            Reason::Unrecorded(kind) => unrecorded(*kind).into(),
+            Reason::Recordless(kind) => unrecorded(*kind).into(),
             Reason::Saved(words) => words.clone(),
         }
     }
@@ -77,6 +81,10 @@ impl Wording for Words {
             Warning::IdleTrigger { addr, trigger } => format!(
                 "{addr}: replace_triggered_by does nothing, as {trigger} is no resource; pass its \
                  value through one, such as the triggers of a null_resource"
+            ),
+            Warning::LeftBehind { addr, was, now } => format!(
+                "{addr}: its provider instance changed from {was} to {now}, which does not have \
+                 its object; the old object may be left behind, and pravo will no longer know of it"
             ),
             Warning::Saved(words) => words.clone(),
         }
@@ -127,14 +135,14 @@ fn not_read(why: NotRead) -> String {
     }
 }
 
-fn unrecorded(kind: Unrecorded) -> &'static str {
+fn unrecorded(kind: Recordless) -> &'static str {
     match kind {
-        Unrecorded::Ephemeral => "an ephemeral resource is opened in every run",
-        Unrecorded::Call => "a function is called in every run",
-        Unrecorded::Provider => "a provider is started only when a node needs it",
-        Unrecorded::Input => "it has no record, and is read in every run",
-        Unrecorded::NewOutput => "not in the state: a new output",
-        Unrecorded::SameOutput => "its value is the recorded one",
-        Unrecorded::ChangedOutput => "its value differs from the recorded one, or is not known yet",
+        Recordless::Ephemeral => "an ephemeral resource is opened in every run",
+        Recordless::Call => "a function is called in every run",
+        Recordless::Provider => "a provider is started only when a node needs it",
+        Recordless::Input => "it has no record, and is read in every run",
+        Recordless::NewOutput => "not in the state: a new output",
+        Recordless::SameOutput => "its value is the recorded one",
+        Recordless::ChangedOutput => "its value differs from the recorded one, or is not known yet",
     }
 }
