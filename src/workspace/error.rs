@@ -20,7 +20,7 @@ pub enum WorkspaceError {
     #[error(transparent)]
     Spec(#[from] SpecError),
     #[error(transparent)]
-    Setup(#[from] SetupError),
+    Setup(Box<SetupError>),
     #[error(transparent)]
     State(#[from] StateError),
     #[error(transparent)]
@@ -114,6 +114,12 @@ pub enum WorkspaceError {
 pub enum PlanSource {
     File,
     ThisCommand,
+}
+
+impl From<SetupError> for WorkspaceError {
+    fn from(error: SetupError) -> Self {
+        Self::Setup(Box::new(error))
+    }
 }
 
 impl WorkspaceError {
