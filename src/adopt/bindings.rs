@@ -27,9 +27,10 @@ impl Bindings {
             let declared = graph.instances().filter(|i| i.runs(&source.to_string()));
             let declared: Vec<&Addr> = declared.map(|instance| &instance.addr).collect();
             let is_only = names.iter().filter(|n| n.source == *source).count() == 1;
-            let words = [source.type_name(), &name.alias].join("_");
+            let alias = name.alias.as_deref().unwrap_or_default();
+            let words = [source.type_name(), alias].join("_");
             let wanted = Addr::of_field(&format!("${}", identifier(words.trim_end_matches('_'))));
-            let short = Addr::of_field(&format!("${}", identifier(&name.alias)));
+            let short = Addr::of_field(&format!("${}", identifier(alias)));
             let found = match declared[..] {
                 [only] if is_only => Some(only),
                 _ => (declared.iter().copied()).find(|addr| [&wanted, &short].contains(addr)),

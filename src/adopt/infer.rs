@@ -121,7 +121,7 @@ impl Inference<'_> {
 
     /// Puts back the attributes whose absence the provider takes for a change.
     async fn restore_what_matters(&self, mut config: Value, whole: &Value) -> Result<Value, Error> {
-        // What forces a replacement hides the other differences until it is mended.
+        // A replacement hides the other differences, so the attributes that force it come back first.
         for _ in 0..2 {
             let Some(plan) = self.plan(Some(self.object), &config).await? else {
                 break;

@@ -61,16 +61,18 @@ pub(super) fn referents<'a>(
 /// The one attribute among `candidates` that `value`, in a field called `field`, plainly is.
 pub(super) fn whole<'a>(
     candidates: &[&'a Referent<'a>],
-    field: &str,
+    field: Option<&str>,
     value: &Value,
 ) -> Option<&'a Referent<'a>> {
     let rank = |referent: &Referent<'_>| {
-        let prefix = field.trim_end_matches('s').strip_suffix(referent.attribute);
+        let prefix =
+            field.and_then(|name| name.trim_end_matches('s').strip_suffix(referent.attribute));
         let is_named = prefix.is_some_and(|prefix| prefix.ends_with('_') || prefix.is_empty());
         (is_named, referent.attribute == "id", referent.generated)
     };
     let equal = || (candidates.iter().copied()).filter(|r| r.value == value.untagged());
-    // A bucket's settings have the bucket's id. The value comes from the one that the others read.
+    // Several resources can share an id, as a bucket and its settings do. The reference goes to the
+    // one that the others depend on.
     let is_original = |referent: &&Referent<'_>| {
         !equal().any(|other| referent.dependencies.binary_search(&other.member).is_ok())
     };
@@ -92,7 +94,7 @@ pub(super) fn pieces<'a>(candidates: &[&'a Referent<'a>], mut text: &'a str) -> 
             Some((
                 at,
                 Reverse(part.len()),
-                whole(candidates, "", referent.value)?,
+                whole(candidates, None, referent.value)?,
             ))
         });
         let Some((at, Reverse(length), referent)) = found.min_by_key(|found| (found.0, found.1))

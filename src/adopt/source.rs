@@ -196,7 +196,7 @@ impl<'a> Writer<'a> {
         field: &str,
         value: &Value,
     ) -> String {
-        if let Some(referent) = references::whole(&scope.candidates, field, value) {
+        if let Some(referent) = references::whole(&scope.candidates, Some(field), value) {
             return self.reference(scope, referent);
         }
         match value.untagged() {
@@ -275,7 +275,7 @@ impl<'a> Scope<'a> {
         self.sensitive.iter().any(|masked| path.starts_with(masked))
     }
 
-    /// Names no part of a secret, of which the keys may be one.
+    /// The place stops at a sensitive attribute, because the keys inside it may be secret too.
     fn expose(&mut self, path: &AttributePath) {
         let masked = self
             .sensitive

@@ -127,8 +127,8 @@ pub(super) type ModuleStep = (String, Option<Json>);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ProviderName {
     pub source: Source,
-    /// Its modules, alias and key. Empty for the root's default configuration.
-    pub alias: String,
+    /// Its modules, alias and key. `None` for the root's default configuration.
+    pub alias: Option<String>,
     /// Tells the alias `eu` from the default configuration of a module `eu`.
     pub modules: usize,
 }
@@ -174,7 +174,7 @@ impl Resource {
         let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
         Ok(Some(ProviderName {
             source: parse_source(source).ok_or_else(unreadable)?,
-            alias: words.join("_"),
+            alias: (!words.is_empty()).then(|| words.join("_")),
             modules: modules.len(),
         }))
     }

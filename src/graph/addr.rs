@@ -24,7 +24,7 @@ pub struct Addr(Arc<str>);
 #[error("{text:?} is not an address: {problem}")]
 pub struct InvalidAddr {
     text: String,
-    problem: spelling::Problem,
+    problem: spelling::SyntaxError,
 }
 
 impl Addr {
@@ -51,6 +51,13 @@ impl Addr {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// The address as a string literal, as a `$from` has it.
+    pub fn quoted(&self) -> String {
+        let mut text = String::new();
+        spelling::write_quoted(&self.0, &mut text);
+        text
     }
 
     /// The steps from the root to the node, with their quotes taken off.

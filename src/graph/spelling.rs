@@ -19,7 +19,7 @@ pub enum Segment<'a> {
 
 /// Why some text is not an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Problem {
+pub(super) enum SyntaxError {
     #[error("a bracket is not closed")]
     OpenBracket,
     #[error("an index must be a whole number")]
@@ -111,55 +111,55 @@ pub(super) fn read_canonical(step: &str) -> Segment<'_> {
 }
 
 /// Reads an address in any of the spellings that a CUE path can have.
-pub(super) fn read_typed(mut rest: &str) -> Result<Vec<Segment<'_>>, Problem> {
+pub(super) fn read_typed(mut rest: &str) -> Result<Vec<Segment<'_>>, SyntaxError> {
     let mut segments = Vec::new();
     while segments.is_empty() || !rest.is_empty() {
         let segment;
         (segment, rest) = match rest.strip_prefix('[') {
             Some(index) => read_index(index)?,
             None if segments.is_empty() => read_field(rest)?,
-            None => read_field(rest.strip_prefix('.').ok_or(Problem::NoSeparator)?)?,
+            None => read_field(rest.strip_prefix('.').ok_or(SyntaxError::NoSeparator)?)?,
         };
         segments.push(segment);
     }
     Ok(segments)
 }
 
-fn read_index(text: &str) -> Result<(Segment<'_>, &str), Problem> {
-    let (digits, rest) = text.split_once(']').ok_or(Problem::OpenBracket)?;
+fn read_index(text: &str) -> Result<(Segment<'_>, &str), SyntaxError> {
+    let (digits, rest) = text.split_once(']').ok_or(SyntaxError::OpenBracket)?;
     match digits.parse() {
         Ok(index) if !digits.starts_with('+') => Ok((Segment::Index(index), rest)),
-        _ => Err(Problem::NotAnIndex),
+        _ => Err(SyntaxError::NotAnIndex),
     }
 }
 
-fn read_field(text: &str) -> Result<(Segment<'_>, &str), Problem> {
+fn read_field(text: &str) -> Result<(Segment<'_>, &str), SyntaxError> {
     if text.starts_with('"') {
         return read_quoted(text).map(|(name, rest)| (Segment::Field(name.into()), rest));
     }
     match text.split_at(text.find(['.', '[']).unwrap_or(text.len())) {
-        ("", _) => Err(Problem::NoName),
+        ("", _) => Err(SyntaxError::NoName),
         (name, rest) if is_identifier(name) => Ok((Segment::Field(name.into()), rest)),
-        _ => Err(Problem::NeedsQuotes),
+        _ => Err(SyntaxError::NeedsQuotes),
     }
 }
 
 /// Reads the quoted string that `text` starts with, and returns what follows it too.
-fn read_quoted(text: &str) -> Result<(String, &str), Problem> {
-    let mut rest = text.strip_prefix('"').ok_or(Problem::NeedsQuotes)?;
+fn read_quoted(text: &str) -> Result<(String, &str), SyntaxError> {
+    let mut rest = text.strip_prefix('"').ok_or(SyntaxError::NeedsQuotes)?;
     // An open quote is reported before any bad escape in it, as CUE does.
-    unquoted(text).next().ok_or(Problem::OpenQuote)?;
+    unquoted(text).next().ok_or(SyntaxError::OpenQuote)?;
     // UTF-16 lets two `\u` escapes in a row make up one character.
     let mut units: Vec<u16> = Vec::new();
     loop {
-        let end = rest.find(['"', '\\']).ok_or(Problem::OpenQuote)?;
+        let end = rest.find(['"', '\\']).ok_or(SyntaxError::OpenQuote)?;
         units.extend(rest[..end].encode_utf16());
         let (is_closed, after) = (rest[end..].starts_with('"'), &rest[end + 1..]);
         if is_closed {
-            let name = String::from_utf16(&units).or(Err(Problem::BadEscape))?;
+            let name = String::from_utf16(&units).or(Err(SyntaxError::BadEscape))?;
             return Ok((name, after));
         }
-        rest = read_escape(after, &mut units).ok_or(Problem::BadEscape)?;
+        rest = read_escape(after, &mut units).ok_or(SyntaxError::BadEscape)?;
     }
 }
 
@@ -186,7 +186,7 @@ fn read_escape<'a>(text: &'a str, units: &mut Vec<u16>) -> Option<&'a str> {
     Some(rest)
 }
 
-fn write_quoted(name: &str, text: &mut String) {
+pub(super) fn write_quoted(name: &str, text: &mut String) {
     text.push('"');
     for character in name.chars() {
         match ESCAPES.iter().find(|(escaped, _)| *escaped == character) {

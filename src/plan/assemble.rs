@@ -139,6 +139,7 @@ impl Findings {
             lineage,
             fingerprint: runtime.spec.fingerprint(),
             providers: provider_versions(runtime, &changes)?,
+            provider_settings: provider_settings(runtime, &graph),
             depends_on: (upstream.iter())
                 .map(|node| (node.addr.clone(), node.depends_on.clone()))
                 .collect(),
@@ -252,6 +253,15 @@ fn blast_radius(changes: &BTreeMap<Addr, Change>, dependents: &Dependents<'_>) -
     let pending: BTreeSet<&Addr> = pending.map(|change| &change.addr).collect();
     let affected = reach(pending.iter().copied(), dependents, |_| true);
     pending.union(&affected).count()
+}
+
+fn provider_settings(runtime: &Runtime, graph: &Graph) -> BTreeMap<Addr, String> {
+    let nodes = graph
+        .instances()
+        .filter_map(|instance| graph.get(&instance.addr));
+    nodes
+        .filter_map(|node| Some((node.addr.clone(), runtime.target(node).ok()?.digest?)))
+        .collect()
 }
 
 fn provider_versions(

@@ -87,6 +87,7 @@ impl Plan {
             self.destroy,
             tags,
             self.providers,
+            self.provider_settings,
             self.depends_on,
             outputs.collect::<Vec<_>>(),
             changes.collect::<Vec<_>>(),

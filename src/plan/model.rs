@@ -22,6 +22,8 @@ pub struct Plan {
     pub fingerprint: String,
     /// The version of each provider, by source.
     pub providers: BTreeMap<String, String>,
+    /// A digest of the settings of each provider instance that are known and are not secret.
+    pub provider_settings: BTreeMap<Addr, String>,
     pub changes: BTreeMap<Addr, Change>,
     /// The edges of the changed nodes and of everything that they read.
     pub depends_on: BTreeMap<Addr, Vec<Addr>>,

@@ -340,3 +340,13 @@ async fn drift_is_what_a_plan_would_act_on() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_first_plan_for_another_region_has_another_hash() {
+    let hash = async |region: &str| {
+        let root = format!("{PAIR}\n$cloud: region: \"{region}\"");
+        Rig::default().plan(&root).await.hash()
+    };
+    assert_eq!(hash("east").await, hash("east").await);
+    assert_ne!(hash("east").await, hash("west").await);
+}

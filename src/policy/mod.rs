@@ -73,7 +73,7 @@ impl Policy {
         let Err(errors) = check(&real) else {
             return Ok(());
         };
-        // An error that comes out the same without the secrets cannot be quoting one.
+        // If the masked plan gives the same error, that error holds no secret and can be shown whole.
         let quotes_no_secret = real == masked
             || check(&masked)
                 .is_err_and(|other| other.eq_ignoring_positions_in(&errors, DOCUMENT_NAME));

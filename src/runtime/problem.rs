@@ -106,8 +106,8 @@ pub enum Problem {
     NothingToImport(String),
     #[error(
         "it imports the object that {owner} records, which this plan would destroy; to keep the \
-         object, add $from: {:?} to {importer}",
-        .owner.as_str()
+         object, add $from: {} to {importer}",
+        .owner.quoted()
     )]
     ImportsDoomedObject { owner: Addr, importer: Addr },
 

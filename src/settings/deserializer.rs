@@ -10,7 +10,7 @@ use serde::de::value::{SeqDeserializer, StrDeserializer};
 use serde::de::{DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 
-use super::{Problem, SettingsError, Value};
+use super::{Mistake, SettingsError, Value};
 
 type Outcome<T> = Result<T, SettingsError>;
 
@@ -19,13 +19,13 @@ impl<'de> Deserializer<'de> for &Value {
 
     /// Every setting is a string, unless one of the other methods reads it.
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        visitor.visit_str(self.as_text().ok_or(Problem::NotText)?)
+        visitor.visit_str(self.as_text().ok_or(Mistake::NotText)?)
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
         match self {
             Value::Bool(flag) => visitor.visit_bool(*flag),
-            _ => Err(Problem::NotABool.into()),
+            _ => Err(Mistake::NotABool.into()),
         }
     }
 
@@ -41,7 +41,7 @@ impl<'de> Deserializer<'de> for &Value {
             _ => None,
         };
         visitor.visit_seq(SeqDeserializer::new(
-            texts.ok_or(Problem::NotAList)?.into_iter(),
+            texts.ok_or(Mistake::NotAList)?.into_iter(),
         ))
     }
 
@@ -52,7 +52,7 @@ impl<'de> Deserializer<'de> for &Value {
         visitor: V,
     ) -> Outcome<V::Value> {
         visitor.visit_enum(StrDeserializer::new(
-            self.as_text().ok_or(Problem::NotText)?,
+            self.as_text().ok_or(Mistake::NotText)?,
         ))
     }
 
@@ -63,10 +63,10 @@ impl<'de> Deserializer<'de> for &Value {
         visitor: V,
     ) -> Outcome<V::Value> {
         let Value::Section(entries) = self else {
-            return Err(Problem::NotASection.into());
+            return Err(Mistake::NotASection.into());
         };
         if let Some((key, _)) = entries.iter().find(|(_, value)| *value == Value::Unset) {
-            return Err(SettingsError::at(key, Problem::Unset));
+            return Err(SettingsError::at(key, Mistake::Unset));
         }
         // Unknown settings go first, since a misspelt name often explains the other mistakes.
         let mut entries: Vec<_> = entries.iter().collect();
@@ -105,7 +105,7 @@ impl<'de> MapAccess<'de> for Section<'_> {
         };
         let key: Outcome<_> = seed.deserialize(StrDeserializer::new(key));
         key.map(Some).map_err(|mut error| {
-            if let Problem::UnknownSetting { expected, .. } = &mut error.problem {
+            if let Mistake::UnknownSetting { expected, .. } = &mut error.problem {
                 *expected = self.name;
             }
             error

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Problem, SettingsError, Value};
+use super::{Mistake, SettingsError, Value};
 use crate::encryption::{KeySources, check_recipient};
 
 #[derive(Deserialize)]
@@ -31,12 +31,12 @@ fn read(section: &Value) -> Result<KeySources, SettingsError> {
     {
         return Err(SettingsError::at(
             "passphrase_env",
-            Problem::NotAVariableName,
+            Mistake::NotAVariableName,
         ));
     }
     for recipient in &fields.recipients {
         check_recipient(recipient)
-            .map_err(|reason| SettingsError::at("recipients", Problem::InvalidRecipient(reason)))?;
+            .map_err(|reason| SettingsError::at("recipients", Mistake::InvalidRecipient(reason)))?;
     }
     let sources = KeySources {
         passphrase_env: fields.passphrase_env,
@@ -45,7 +45,7 @@ fn read(section: &Value) -> Result<KeySources, SettingsError> {
         former: None,
     };
     if sources == KeySources::default() {
-        return Err(Problem::NoKeySource.into());
+        return Err(Mistake::NoKeySource.into());
     }
     Ok(sources)
 }

@@ -9,11 +9,11 @@ pub struct SettingsError {
     /// The names that lead to it from the value that was read. There are none for that value
     /// itself.
     pub path: Vec<String>,
-    pub problem: Problem,
+    pub problem: Mistake,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Problem {
+pub enum Mistake {
     #[error("must be a concrete struct")]
     NotASection,
     #[error("must be a concrete value, known before anything runs")]
@@ -71,7 +71,7 @@ pub enum Problem {
 
 impl SettingsError {
     /// A problem with the setting `name` of the section that is being read.
-    pub(super) fn at(name: &str, problem: Problem) -> Self {
+    pub(super) fn at(name: &str, problem: Mistake) -> Self {
         Self::from(problem).under(name)
     }
 
@@ -82,8 +82,8 @@ impl SettingsError {
     }
 }
 
-impl From<Problem> for SettingsError {
-    fn from(problem: Problem) -> Self {
+impl From<Mistake> for SettingsError {
+    fn from(problem: Mistake) -> Self {
         Self {
             path: Vec::new(),
             problem,
@@ -93,17 +93,17 @@ impl From<Problem> for SettingsError {
 
 impl serde::de::Error for SettingsError {
     fn custom<T: Display>(message: T) -> Self {
-        Problem::Other(message.to_string()).into()
+        Mistake::Other(message.to_string()).into()
     }
 
     fn unknown_variant(_written: &str, known: &'static [&'static str]) -> Self {
-        Problem::NotOneOf(known).into()
+        Mistake::NotOneOf(known).into()
     }
 
     /// Serde does not pass the name of the section, so the deserializer makes `expected` precise.
     fn unknown_field(name: &str, known: &'static [&'static str]) -> Self {
         let expected = "a setting";
-        Self::at(name, Problem::UnknownSetting { expected, known })
+        Self::at(name, Mistake::UnknownSetting { expected, known })
     }
 }
 

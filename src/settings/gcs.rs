@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::state::{duration, required};
-use super::{Problem, SettingsError, Value};
+use super::{Mistake, SettingsError, Value};
 
 #[derive(Deserialize)]
 #[serde(rename = "a setting of a state in GCS", deny_unknown_fields)]
@@ -25,16 +25,16 @@ struct Fields {
 pub(super) fn read(section: &Value) -> Result<GcsSettings, SettingsError> {
     let fields = Fields::deserialize(section)?;
     match &fields.credentials {
-        Some(_) if fields.anonymous => return Err(Problem::CredentialsAndAnonymous.into()),
+        Some(_) if fields.anonymous => return Err(Mistake::CredentialsAndAnonymous.into()),
         // If the JSON of a key were taken for a path, the error about the missing file would print
         // it.
         Some(file) if file.is_empty() || file.trim_start().starts_with('{') => {
-            return Err(Problem::CredentialsNotAPath.into());
+            return Err(Mistake::CredentialsNotAPath.into());
         }
         _ => {}
     }
     Ok(GcsSettings {
-        bucket: required(fields.bucket, Problem::NoGcsBucket)?,
+        bucket: required(fields.bucket, Mistake::NoGcsBucket)?,
         prefix: fields.prefix,
         credentials: fields.credentials.map(Into::into),
         endpoint: fields.endpoint,

@@ -18,7 +18,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 pub use self::encryption::encryption_in;
-pub use self::error::{Problem, SettingsError};
+pub use self::error::{Mistake, SettingsError};
 pub use self::refresh::RefreshAge;
 pub use self::state::{BucketFolder, BucketService, StateSettings};
 pub use self::value::Value;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::Problem;
+use super::Mistake;
 use crate::time::{parse_duration, show_duration};
 
 /// How old a record may be before a plan reads its object again.
@@ -28,14 +28,14 @@ impl RefreshAge {
 }
 
 impl FromStr for RefreshAge {
-    type Err = Problem;
+    type Err = Mistake;
 
-    fn from_str(text: &str) -> Result<Self, Problem> {
+    fn from_str(text: &str) -> Result<Self, Mistake> {
         match text {
             "always" => Ok(Self::Always),
             "never" => Ok(Self::Never),
             _ => (parse_duration(text).map(Self::After))
-                .ok_or_else(|| Problem::NotARefreshAge(text.to_owned())),
+                .ok_or_else(|| Mistake::NotARefreshAge(text.to_owned())),
         }
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::state::{duration, required};
-use super::{Problem, SettingsError, Value};
+use super::{Mistake, SettingsError, Value};
 use crate::redaction;
 
 #[derive(Deserialize)]
@@ -64,7 +64,7 @@ enum ChecksumName {
 pub(super) fn read(section: &Value) -> Result<S3Settings, SettingsError> {
     let fields = Fields::deserialize(section)?;
     if fields.access_key.is_some() != fields.secret_key.is_some() {
-        return Err(Problem::IncompleteKeyPair.into());
+        return Err(Mistake::IncompleteKeyPair.into());
     }
     if let Some(key) = &fields.secret_key {
         redaction::learn(key, redaction::Kind::Unstorable);
@@ -72,12 +72,12 @@ pub(super) fn read(section: &Value) -> Result<S3Settings, SettingsError> {
     let encryption = match (fields.encryption, fields.kms_key_id) {
         (None, None) => None,
         (Some(EncryptionName::S3), None) => Some(Encryption::S3),
-        (Some(EncryptionName::S3), Some(_)) => return Err(Problem::KmsKeyWithoutKms.into()),
+        (Some(EncryptionName::S3), Some(_)) => return Err(Mistake::KmsKeyWithoutKms.into()),
         (Some(EncryptionName::Kms) | None, key_id) => Some(Encryption::Kms { key_id }),
     };
     let role = fields.assume_role.map(read_role).transpose();
     Ok(S3Settings {
-        bucket: required(fields.bucket, Problem::NoS3Bucket)?,
+        bucket: required(fields.bucket, Mistake::NoS3Bucket)?,
         prefix: fields.prefix,
         region: fields.region,
         endpoint: fields.endpoint,
@@ -95,7 +95,7 @@ pub(super) fn read(section: &Value) -> Result<S3Settings, SettingsError> {
 
 fn read_role(fields: RoleFields) -> Result<AssumeRole, SettingsError> {
     Ok(AssumeRole {
-        role_arn: required(fields.role_arn, Problem::NoRoleArn)?,
+        role_arn: required(fields.role_arn, Mistake::NoRoleArn)?,
         session_name: fields.session_name,
         external_id: fields.external_id,
         duration: duration("duration", fields.duration)?,

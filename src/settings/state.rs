@@ -7,7 +7,7 @@ use pravo_backends::{GcsSettings, S3Settings, StoreSettings};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Problem, SettingsError, Value, gcs, s3};
+use super::{Mistake, SettingsError, Value, gcs, s3};
 use crate::time::parse_duration;
 
 const DEFAULT_PATH: &str = "pravo.state";
@@ -67,7 +67,7 @@ impl StateSettings {
             "local" => read_local(section),
             "s3" => Ok(Self::S3(Box::new(s3::read(section)?))),
             "gcs" => Ok(Self::Gcs(Box::new(gcs::read(section)?))),
-            other => Err(Problem::UnsupportedBackend(other.to_owned()).into()),
+            other => Err(Mistake::UnsupportedBackend(other.to_owned()).into()),
         }
     }
 
@@ -125,14 +125,14 @@ fn implied_backend(section: &Value) -> &'static str {
 
 fn read_local(section: &Value) -> Result<StateSettings, SettingsError> {
     match LocalFields::deserialize(section)?.path {
-        Some(path) if path.is_empty() => Err(Problem::EmptyPath.into()),
+        Some(path) if path.is_empty() => Err(Mistake::EmptyPath.into()),
         Some(path) => Ok(StateSettings::Local { path: path.into() }),
         None => Ok(StateSettings::default()),
     }
 }
 
 /// The value of a setting that must be given, and must not be empty.
-pub(super) fn required(text: Option<String>, problem: Problem) -> Result<String, Problem> {
+pub(super) fn required(text: Option<String>, problem: Mistake) -> Result<String, Mistake> {
     text.filter(|text| !text.is_empty()).ok_or(problem)
 }
 
@@ -143,7 +143,7 @@ pub(super) fn duration(
 ) -> Result<Option<Duration>, SettingsError> {
     let parse = |text: String| {
         let duration = parse_duration(&text).filter(|duration| !duration.is_zero());
-        duration.ok_or_else(|| SettingsError::at(name, Problem::NotADuration))
+        duration.ok_or_else(|| SettingsError::at(name, Mistake::NotADuration))
     };
     text.map(parse).transpose()
 }

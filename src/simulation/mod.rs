@@ -3,6 +3,12 @@
 //!
 //! `PRAVO_SIMULATION_SEEDS=FIRST..END` picks the seeds, to run more of them or to replay one.
 
+#![expect(
+    clippy::disallowed_macros,
+    clippy::disallowed_methods,
+    reason = "a test takes its seeds from the environment, and prints what happened"
+)]
+
 mod chaos;
 mod cloud;
 mod colliding;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::draft::Draft;
+use super::generated_file::GeneratedFile;
 use super::open::{Session, checked};
 use super::{Notice, Result, Workspace, WorkspaceError};
 use crate::adopt::{self, Adoption, Estate, Omission, Outlook};
@@ -53,7 +53,7 @@ impl Workspace {
     /// `installer` says where to get the providers that a generated file needs.
     pub async fn adopt(&self, request: &AdoptionRequest, installer: &Setup) -> Result<Adopted> {
         let (estate, files) = (read_estate(&request.tfstate)?, self.files(&request.inputs));
-        let create = |name| Draft::create(self.root(), name, files.package_name());
+        let create = |name| GeneratedFile::create(self.root(), name, files.package_name());
         let draft = request.generate.as_deref().map(create).transpose()?;
         if draft.is_some() {
             self.install(&request.inputs, installer).await?;
@@ -70,7 +70,7 @@ impl Workspace {
         let state = self.with_lock_mode(state, request.lock_mode);
         let graph = runtime.spec.graph();
         // Records that nothing declares get destroyed, so the file stays once there may be any.
-        draft.into_iter().for_each(Draft::keep);
+        draft.into_iter().for_each(GeneratedFile::keep);
         let recorded = adoption
             .record(&graph, &state, &view, &self.invocation)
             .await;
@@ -105,7 +105,7 @@ impl Workspace {
         &self,
         request: &AdoptionRequest,
         adoption: &mut Adoption,
-        draft: Option<&Draft>,
+        draft: Option<&GeneratedFile>,
     ) -> Result<(View, Vec<String>)> {
         let program = self.files(&request.inputs).load()?;
         let Session { runtime, state } = self.open_program(&program, &request.inputs, None).await?;

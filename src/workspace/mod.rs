@@ -4,11 +4,11 @@
 mod adoption;
 mod apply;
 mod copy;
-mod draft;
 mod edit;
 mod error;
 mod eval;
 mod gates;
+mod generated_file;
 mod host;
 mod locks;
 mod open;

@@ -1,5 +1,10 @@
 //! `docs/commands.md`, and the checks that keep it and the examples true.
 
+#![expect(
+    clippy::disallowed_methods,
+    reason = "the test rewrites the page when asked to"
+)]
+
 use clap::Command;
 
 use super::{examples, grammar, parse};

@@ -65,7 +65,7 @@ impl Wording for Words {
             Hint::LooksRenamed { old, new } => format!(
                 "{new} looks like {old} under a new address; to keep the existing object, \
                  add $from: {} to {new}",
-                quote(old.as_str())
+                old.quoted()
             ),
             Hint::Saved(words) => words.clone(),
         }

@@ -10,13 +10,13 @@ use crate::frontend::cue::CueRoot;
 
 /// The file is removed when this is dropped, unless it has been kept. So a failed adoption leaves
 /// none behind.
-pub(super) struct Draft {
+pub(super) struct GeneratedFile {
     path: PathBuf,
     pub package: String,
     is_kept: bool,
 }
 
-impl Draft {
+impl GeneratedFile {
     /// Creates `name` in `directory`, as an empty file of the root's package.
     pub fn create(directory: &Path, name: &str, package: String) -> Result<Self> {
         if !CueRoot::loads_file(name) || name.contains('/') {
@@ -58,7 +58,7 @@ impl Draft {
     }
 }
 
-impl Drop for Draft {
+impl Drop for GeneratedFile {
     fn drop(&mut self) {
         if !self.is_kept {
             let _ = fs::remove_file(&self.path);
