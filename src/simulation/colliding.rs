@@ -88,6 +88,11 @@ impl Root {
         }
     }
 
+    /// Takes out every `$from`, which leaves plain renames.
+    pub fn drop_moves(&mut self) {
+        self.things.iter_mut().for_each(|thing| thing.moves = false);
+    }
+
     pub fn text(&self) -> String {
         let mut text = String::new();
         for (index, thing, name) in self.declared() {

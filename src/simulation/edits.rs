@@ -83,7 +83,13 @@ impl Story {
     }
 
     async fn plan(&mut self, options: &Options) -> Result<Plan, String> {
-        let planned = self.rig.try_plan(&self.root.text(), options).await;
+        let mut planned = self.rig.try_plan(&self.root.text(), options).await;
+        // A file cannot be moved to a role. The plan says so, and a person would take the `$from` out.
+        if (planned.as_ref()).is_err_and(|error| error.to_string().contains("does not convert it"))
+        {
+            self.root.drop_moves();
+            planned = self.rig.try_plan(&self.root.text(), options).await;
+        }
         let plan = planned
             .map_err(|error| format!("a plan failed: {error}"))?
             .plan;
@@ -252,15 +258,17 @@ fn run(seed: u64, sabotage: Option<Sabotage>) -> Result<Ending, String> {
 
 #[test]
 fn an_empty_plan_hides_nothing() {
-    let endings =
-        seeds(0..40).map(|seed| run(seed, None).unwrap_or_else(|fault| panic!("{fault}")));
-    let (converged, refused): (Vec<_>, Vec<_>) =
-        endings.partition(|ending| *ending == Ending::Converged);
-    assert!(
-        converged.len() + 1 >= 2 * refused.len(),
-        "{} of the stories were cut short",
-        refused.len()
-    );
+    let (mut converged, mut refused, mut faults) = (0, 0, Vec::new());
+    for seed in seeds(0..40) {
+        match run(seed, None) {
+            Ok(Ending::Converged) => converged += 1,
+            Ok(Ending::Refused) => refused += 1,
+            Err(fault) => faults.push(fault),
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n\n"));
+    println!("{converged} stories ran to their end, and {refused} stopped at a refusal");
+    assert!(converged + 1 >= 2 * refused);
 }
 
 #[test]
