@@ -140,7 +140,7 @@ impl<'a> Prepared<'a> {
             self.runtime.enter_transaction(txn.id());
             self.runtime.emit(Event::Locked);
             locked();
-            self.run(txn, view, selection, file, &open_calls).await
+            Box::pin(self.run(txn, view, selection, file, &open_calls)).await
         };
         let timed_out = async {
             self.runtime.interrupts.reached(Stage::Abandon).await;
@@ -229,7 +229,7 @@ impl<'a> Prepared<'a> {
         };
         match txn.end(phase, &ending.tally.to_string()).await {
             Ok(()) if runtime.interrupts.stage() == Stage::Calm => {
-                let checking = survivors.check(runtime, &state, &applied);
+                let checking = Box::pin(survivors.check(runtime, &state, &applied));
                 if let Some(Err(error)) = runtime.interrupts.unless(Stage::Drain, checking).await {
                     tracing::info!(
                         "the surviving objects are left for the next plan to read: {error}"

@@ -120,7 +120,7 @@ impl Runtime {
                 .any(|input| lookup(input).is_none())
         };
         if node.kind == Kind::Data && purpose == Replay::Providers && !is_premature() {
-            match self.read_afresh(node, config).await {
+            match Box::pin(self.read_afresh(node, config)).await {
                 Ok(true) => return Ok(()),
                 Ok(false) => {}
                 // The failure may come from an edit that is not applied yet, so the record is tried.

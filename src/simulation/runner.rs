@@ -28,6 +28,7 @@ const TIMING: Timing = Timing {
     store_retry: Duration::from_secs(40),
 };
 
+/// The futures of a plan and an apply are boxed, since a test's thread has a small stack.
 pub struct Runner {
     pub number: usize,
     pub state: State,
@@ -112,7 +113,7 @@ impl Runner {
     }
 
     async fn plan_in(&self, runtime: &Runtime, options: &Options) -> Result<Planned, RunError> {
-        let planned = plan::plan(runtime, &self.state, options).await?;
+        let planned = Box::pin(plan::plan(runtime, &self.state, options)).await?;
         self.machine
             .universe
             .ledger()
