@@ -168,12 +168,11 @@ impl Workspace {
             let prepared = Prepared::new(&runtime, &state, &plan, &marks).await?;
             let selection = prepared.select(&saved.portion).map_err(failed)?;
             check_fresh(prepared.staleness(&selection).await?)?;
-            // Bookkeeping makes no call, so it does not keep a reviewed plan from being finished.
-            let calls = plan
-                .changes
-                .values()
-                .filter(|change| !change.is_bookkeeping());
-            check_recovered(&state, prepared.view(), calls).await?;
+            // Only a second creation orphans an object, so nothing else stops a reviewed plan. A
+            // plan saved without this field was promised to apply, and does.
+            let changes = plan.changes.values();
+            let in_doubt = changes.filter(|change| change.creation_in_doubt);
+            check_recovered(&state, prepared.view(), in_doubt).await?;
             self.judge(&policies, &plan, prepared.applied())?;
             let applier = Applier {
                 invocation: &self.invocation,
