@@ -19,6 +19,8 @@ pub enum Error {
     Proxy(io::Error),
     #[error("cannot remove {path}: {source}")]
     Remove { path: String, source: io::Error },
+    #[error("cannot read the module in {path}: {source}")]
+    Module { path: String, source: io::Error },
     #[error("cannot print the table: {0}")]
     Print(#[from] io::Error),
 }

@@ -1,9 +1,12 @@
 //! The specifications that are measured, in CUE and in HCL.
 //!
 //! A service is five resources: a port and a token feed a deployment, which feeds a file, which
-//! feeds a probe. In every shape, a new release replaces exactly [`REPLACED`] resources.
+//! feeds a probe. In every shape but those on AWS, a new release replaces exactly [`REPLACED`]
+//! resources.
 
 use clap::ValueEnum;
+
+use crate::aws;
 
 pub const REPLACED: usize = 3;
 const RESOURCES_PER_SERVICE: usize = 5;
@@ -24,6 +27,10 @@ pub enum Shape {
     Chain,
     /// Every other resource reads the first.
     Hub,
+    /// Services of the real AWS provider.
+    Aws,
+    /// Calls of the public VPC module.
+    Vpcs,
 }
 
 impl Shape {
@@ -32,7 +39,13 @@ impl Shape {
             Self::Services(layout) => crate::name(layout),
             Self::Chain => "chain".to_owned(),
             Self::Hub => "hub".to_owned(),
+            Self::Aws => "AWS".to_owned(),
+            Self::Vpcs => "VPC module".to_owned(),
         }
+    }
+
+    pub fn is_on_aws(self) -> bool {
+        matches!(self, Self::Aws | Self::Vpcs)
     }
 }
 
@@ -96,11 +109,12 @@ impl Estate {
                 text += &self.readers(release, |number| format!("nodes.n{}.id", number - 1));
             }
             Shape::Hub => text += &self.readers(release, |_| "nodes.n0.id".to_owned()),
+            Shape::Aws | Shape::Vpcs => unreachable!("the estates on AWS are only in HCL"),
         }
         text
     }
 
-    /// `backend` goes inside the `terraform` block. Only services have a form in HCL.
+    /// `backend` goes inside the `terraform` block. A chain and a hub have no form in HCL.
     pub fn hcl(self, release: usize, backend: &str) -> String {
         let mut text = format!("terraform {{\n{backend}  required_providers {{\n");
         for provider in ["local", "null", "random"] {
@@ -136,7 +150,9 @@ impl Estate {
                 }
                 .blocks();
             }
-            Shape::Chain | Shape::Hub => unreachable!("only pravo runs a chain or a hub"),
+            Shape::Aws => return aws::services(self.services(release)),
+            Shape::Vpcs => return aws::vpcs(self.resources / aws::RESOURCES_PER_VPC),
+            Shape::Chain | Shape::Hub => unreachable!("a chain and a hub are only in CUE"),
         }
         text
     }

@@ -45,6 +45,9 @@ pub struct Growth {
     /// The two numbers of the hub's readers
     #[arg(long, default_value = "1250,5000", value_parser = |text: &str| pair(text, room_for_a_release))]
     hub: [usize; 2],
+    /// Write the flat and loop shapes in HCL instead of CUE, and leave the others out
+    #[arg(long)]
+    hcl: bool,
     /// Where the state is
     #[arg(long, default_value = "directory")]
     store: Store,
@@ -72,16 +75,22 @@ impl Growth {
             let (shape, sizes) = match choice {
                 Choice::Flat => (Shape::Services(Layout::Flat), self.sizes),
                 Choice::Loop => (Shape::Services(Layout::Loop), self.sizes),
+                Choice::Chain | Choice::Hub if self.hcl => continue,
                 Choice::Chain => (Shape::Chain, self.chain),
                 Choice::Hub => (Shape::Hub, self.hub.map(|readers| readers + 1)),
             };
             let [small, large] = sizes.map(|resources| {
                 Site::new(Setup {
                     pravo,
-                    tool: Tool::Pravo,
+                    tool: if self.hcl {
+                        Tool::PravoHcl
+                    } else {
+                        Tool::Pravo
+                    },
                     store: self.store,
                     estate: Estate { shape, resources },
                     conditions: self.conditions,
+                    module: None,
                 })
             });
             let (mut small, mut large) = (small?, large?);
@@ -89,7 +98,7 @@ impl Growth {
                 let measured = [self.repeat(&mut small, job)?, self.repeat(&mut large, job)?];
                 let cells = [
                     shape.name(),
-                    job.title(),
+                    job.title(shape),
                     sizes.map(|size| size.to_string()).join(" to "),
                     table::ratio(sizes.map(|size| Some(size as f64))),
                     measured.map(table::time).join(" to "),

@@ -1,5 +1,6 @@
 //! Measures pravo, alone and beside OpenTofu. `scripts/bench` builds and runs it.
 
+mod aws;
 mod compare;
 mod error;
 mod estate;
@@ -9,6 +10,7 @@ mod latency;
 mod measure;
 mod site;
 mod table;
+mod turns;
 mod validate;
 mod viewer;
 
@@ -35,6 +37,8 @@ struct Cli {
 enum Benchmark {
     /// pravo beside OpenTofu, on the same estate
     Compare(compare::Compare),
+    /// The same on the real AWS provider, against moto
+    Aws(aws::Aws),
     /// How pravo's time and memory grow with the estate
     Growth(growth::Growth),
     /// "pravo validate" beside "cue vet -c=false"
@@ -55,6 +59,7 @@ impl Cli {
     fn run(self, pravo: &Path, out: &mut dyn Write) -> Result<(), Error> {
         match self.benchmark.unwrap_or(Benchmark::Compare(self.compare)) {
             Benchmark::Compare(compare) => compare.run(pravo, out),
+            Benchmark::Aws(aws) => aws.run(pravo, out),
             Benchmark::Growth(growth) => growth.run(pravo, out),
             Benchmark::Validate(validate) => validate.run(pravo, out),
             Benchmark::Fleet(fleet) => fleet.run(pravo, out),
@@ -101,9 +106,9 @@ mod tests {
     #[test]
     fn both_tools_pass_every_check_and_their_requests_are_counted() {
         let rows = rows("compare --sizes 10 --shapes loop --stores bucket --runs 1 --tofu-runs 1");
-        assert_eq!(rows.len(), 4);
+        assert_eq!(rows.len(), 2 * 4);
         for row in rows {
-            let (pravo, tofu) = row[8].split_once(" / ").unwrap();
+            let (pravo, tofu) = row[10].split_once(" / ").unwrap();
             assert!(pravo.parse::<u32>().unwrap() > 0 && tofu.parse::<u32>().unwrap() > 0);
         }
     }
@@ -112,6 +117,10 @@ mod tests {
     fn every_shape_grows() {
         let rows = rows("growth --sizes 5,10 --chain 4,8 --hub 4,8 --runs 1");
         assert_eq!(rows.len(), 4 * 3);
+        assert_eq!(
+            self::rows("growth --hcl --sizes 5,10 --runs 1").len(),
+            2 * 3
+        );
     }
 
     #[test]

@@ -5,10 +5,11 @@ use std::process::Command;
 use std::{fs, io};
 
 use clap::{Args, ValueEnum};
-use pravo_harness::{Backend, Sandbox, tools};
+use pravo_harness::{Backend, Moto, Sandbox, tools};
 
+use crate::aws;
 use crate::error::Error;
-use crate::estate::{Estate, REPLACED};
+use crate::estate::{Estate, REPLACED, Shape};
 use crate::latency::LatencyProxy;
 use crate::measure::{Measurement, measure};
 
@@ -22,8 +23,20 @@ const LOG_VARIABLES: [&str; 4] = [
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Tool {
+    /// pravo, on the estate in CUE
     Pravo,
+    /// pravo, on the files that OpenTofu gets
+    PravoHcl,
     Tofu,
+}
+
+impl Tool {
+    pub fn language(self) -> &'static str {
+        match self {
+            Self::Pravo => "CUE",
+            Self::PravoHcl | Self::Tofu => "HCL",
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -43,38 +56,40 @@ pub enum Job {
     Full,
     /// "pravo plan --refresh=all" and "tofu plan", with nothing to change
     Refresh,
-    /// Replace three resources: "pravo apply" and "tofu apply -refresh=false"
+    /// Replace three resources, or on AWS update one: "pravo apply" and "tofu apply -refresh=false"
     Apply,
 }
 
 impl Job {
-    pub fn title(self) -> String {
+    pub fn title(self, shape: Shape) -> String {
         match self {
             Self::Create => "create all".to_owned(),
             Self::Plan => "no-op plan, no refresh".to_owned(),
             Self::Full => "no-op plan, nothing skipped".to_owned(),
             Self::Refresh => "no-op plan, all refreshed".to_owned(),
+            Self::Apply if shape.is_on_aws() => "apply 1 change".to_owned(),
             Self::Apply => format!("apply {REPLACED} changes"),
         }
     }
 
     fn arguments(self, tool: Tool) -> &'static str {
         match (tool, self) {
-            (Tool::Pravo, Self::Create | Self::Apply) => "apply --auto-approve",
-            (Tool::Pravo, Self::Plan) => "plan",
-            (Tool::Pravo, Self::Full) => "plan --full --refresh=false",
-            (Tool::Pravo, Self::Refresh) => "plan --refresh=all",
             (Tool::Tofu, Self::Create | Self::Apply) => "apply -auto-approve -refresh=false",
             (Tool::Tofu, Self::Plan | Self::Full) => "plan -refresh=false",
             (Tool::Tofu, Self::Refresh) => "plan",
+            (_, Self::Create | Self::Apply) => "apply --auto-approve",
+            (_, Self::Plan) => "plan",
+            (_, Self::Full) => "plan --full --refresh=false",
+            (_, Self::Refresh) => "plan --refresh=all",
         }
     }
 
     /// Both tools use these words.
-    fn outcome(self, resources: usize) -> String {
+    fn outcome(self, Estate { shape, resources }: Estate) -> String {
         match self {
             Self::Create => format!("Resources: {resources} added, 0 changed, 0 destroyed"),
             Self::Plan | Self::Full | Self::Refresh => "No changes.".to_owned(),
+            Self::Apply if shape.is_on_aws() => "0 added, 1 changed, 0 destroyed".to_owned(),
             Self::Apply => format!("Resources: {REPLACED} added, 0 changed, {REPLACED} destroyed"),
         }
     }
@@ -108,12 +123,16 @@ pub struct Setup<'a> {
     pub store: Store,
     pub estate: Estate,
     pub conditions: Conditions,
+    /// A module that the estate calls, whose files are copied to [`aws::MODULE`].
+    pub module: Option<&'a Path>,
 }
 
 pub struct Site<'a> {
     setup: Setup<'a>,
     sandbox: Sandbox,
     proxy: Option<LatencyProxy>,
+    /// The site's own cloud, if its estate is on AWS.
+    moto: Option<Moto>,
     release: usize,
     is_created: bool,
     /// Those of earlier runs. Deleting them would slow the next: for a minute, ext4 without a
@@ -124,9 +143,11 @@ pub struct Site<'a> {
 impl<'a> Site<'a> {
     /// Writes the estate and installs its providers. The state is empty.
     pub fn new(setup: Setup<'a>) -> Result<Self, Error> {
-        let (sandbox, proxy) = match setup.store {
-            Store::Directory => (Sandbox::new(Backend::Directory), None),
-            Store::Bucket => {
+        let moto = setup.estate.shape.is_on_aws().then(Moto::start);
+        let (sandbox, proxy) = match (&moto, setup.store) {
+            (Some(moto), _) => (moto.sandbox(), None),
+            (None, Store::Directory) => (Sandbox::new(Backend::Directory), None),
+            (None, Store::Bucket) => {
                 let sandbox = Sandbox::new(Backend::Minio);
                 let minio = sandbox.bucket().endpoint().replace("http://", "");
                 let proxy = LatencyProxy::before(minio).map_err(Error::Proxy)?;
@@ -137,17 +158,28 @@ impl<'a> Site<'a> {
             setup,
             sandbox,
             proxy,
+            moto,
             release: 1,
             is_created: false,
             spent: Vec::new(),
         };
         site.write_estate();
+        if let Some(module) = setup.module {
+            aws::copy_module(module, &site.sandbox)?;
+        }
         let mut init = site.command("init");
-        if setup.tool == Tool::Tofu {
+        if setup.tool == Tool::Tofu && site.moto.is_some() {
+            (site.sandbox).link_mirror_for_tofu("mirror", &tools::aws_plugins());
+            init.arg("-plugin-dir=mirror");
+        } else if setup.tool == Tool::Tofu {
             init.arg("-plugin-dir").arg(tools::plugins());
         }
         measure(&mut init, "")?;
         Ok(site)
+    }
+
+    pub fn tool(&self) -> Tool {
+        self.setup.tool
     }
 
     /// Does `job` once, after whatever it needs first, and checks its outcome.
@@ -180,7 +212,7 @@ impl<'a> Site<'a> {
             proxy.delay(with_latency);
             proxy.take_traffic();
         }
-        let measurement = measure(&mut command, &job.outcome(self.setup.estate.resources))?;
+        let measurement = measure(&mut command, &job.outcome(self.setup.estate))?;
         Ok(Measurement {
             traffic: self.proxy.as_ref().map(LatencyProxy::take_traffic),
             ..measurement
@@ -202,7 +234,7 @@ impl<'a> Site<'a> {
     /// The site's tool, with `arguments` split at spaces.
     fn command(&self, arguments: &str) -> Command {
         let program = match self.setup.tool {
-            Tool::Pravo => self.setup.pravo.to_owned(),
+            Tool::Pravo | Tool::PravoHcl => self.setup.pravo.to_owned(),
             Tool::Tofu => tools::program("tofu"),
         };
         let mut command = self.sandbox.command(program);
@@ -224,15 +256,15 @@ impl<'a> Site<'a> {
         let estate = self.setup.estate;
         match self.setup.tool {
             Tool::Pravo => self.sandbox.write_root(".", &estate.cue(self.release)),
-            Tool::Tofu => {
-                let text = estate.hcl(self.release, &self.tofu_backend());
+            Tool::PravoHcl | Tool::Tofu => {
+                let text = estate.hcl(self.release, &self.backend_block());
                 self.sandbox.write("main.tf", text);
             }
         }
     }
 
-    /// It locks in the bucket, as pravo does, and asks no service but the store.
-    fn tofu_backend(&self) -> String {
+    /// With it OpenTofu locks in the bucket, as pravo does, and asks no service but the store.
+    fn backend_block(&self) -> String {
         let Some(proxy) = &self.proxy else {
             return String::new();
         };

@@ -46,6 +46,10 @@ pub fn memory(run: Option<Measurement>) -> String {
     bytes(run.and_then(|run| run.peak_bytes))
 }
 
+pub fn tree_memory(run: Option<Measurement>) -> String {
+    bytes(run.and_then(|run| run.tree_peak_bytes))
+}
+
 /// How many times the second is the first.
 pub fn ratio([first, second]: [Option<f64>; 2]) -> String {
     or_absent((first.zip(second)).map(|(first, second)| format!("{:.1}x", second / first)))

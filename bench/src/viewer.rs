@@ -77,6 +77,7 @@ impl Viewing {
         let with_traffic = |elapsed| Measurement {
             elapsed,
             peak_bytes: None,
+            tree_peak_bytes: None,
             traffic: Some(proxy.take_traffic()),
         };
 

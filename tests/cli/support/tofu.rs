@@ -1,8 +1,6 @@
 //! OpenTofu in a sandbox's directory `tofu`, as the source of states and as a second opinion.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::time::Duration;
 
@@ -17,19 +15,10 @@ pub const PATIENCE: Duration = Duration::from_secs(900);
 /// For each address, the action and the planned attributes.
 type Changes = BTreeMap<String, (String, Value)>;
 
-/// Installs from `mirror`, whose providers OpenTofu expects under its own registry's name.
+/// Installs from `mirror`.
 #[track_caller]
 pub fn initialise(sandbox: &Sandbox, mirror: &Path) {
-    let entries = |directory: &Path| fs::read_dir(directory).unwrap().map(|e| e.unwrap().path());
-    let namespace = mirror.join("registry.terraform.io/hashicorp");
-    for provider in entries(&namespace) {
-        for platform in entries(&provider).flat_map(|version| entries(&version)) {
-            let link = sandbox.path("tofu/mirror/registry.opentofu.org/hashicorp");
-            let link = link.join(platform.strip_prefix(&namespace).unwrap());
-            fs::create_dir_all(link.parent().unwrap()).unwrap();
-            symlink(&platform, link).unwrap();
-        }
-    }
+    sandbox.link_mirror_for_tofu("tofu/mirror", mirror);
     run(sandbox, "init -plugin-dir=mirror");
 }
 

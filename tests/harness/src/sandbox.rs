@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -193,6 +194,25 @@ impl Sandbox {
         match &self.bucket {
             Some((bucket, _)) => bucket.put(&format!("{}/{key}", prefix(root)), body),
             None => self.write(&format!("{root}/pravo.state/{key}"), body),
+        }
+    }
+
+    /// Makes `path` a mirror with the providers of `mirror`, which OpenTofu expects under its own
+    /// registry's name.
+    pub fn link_mirror_for_tofu(&self, path: &str, mirror: &Path) {
+        let entries = |directory: &Path| {
+            let entries = fs::read_dir(directory).expect("the mirror can be read");
+            entries.map(|entry| entry.expect("the mirror can be read").path())
+        };
+        let namespace = mirror.join("registry.terraform.io/hashicorp");
+        let links = self.path(path).join("registry.opentofu.org/hashicorp");
+        for version in entries(&namespace).flat_map(|provider| entries(&provider)) {
+            let place = links.join(version.strip_prefix(&namespace).expect("it is inside"));
+            fs::create_dir_all(&place).expect("a directory can be made");
+            for platform in entries(&version) {
+                let link = place.join(platform.file_name().expect("an entry has a name"));
+                symlink(&platform, link).expect("a link can be made");
+            }
         }
     }
 
