@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use pravo_providers::{Step, Value};
 use serde_json::{Map, Value as Json, json};
 
-use super::values::{known_parts, unknown_marks};
+use super::values::{known_parts, path_order, unknown_marks};
 use super::{Object, Writer};
 use crate::graph::{Addr, Language, Segment};
 use crate::plan::{Action, Change, Plan};
@@ -83,8 +83,10 @@ impl<'a> Writer<'a> {
         if let Some(id) = change.import() {
             entry["change"]["importing"] = json!({"id": id});
         }
-        let paths = parse_paths(change.requires_replace());
+        let mut paths = parse_paths(change.requires_replace());
         if !paths.is_empty() {
+            let value_type = self.type_of(object);
+            paths.sort_by_key(|path| path_order(path, &value_type));
             let paths = paths.iter().map(|path| path.steps().iter().map(step));
             entry["change"]["replace_paths"] = paths.map(Json::from_iter).collect();
         }

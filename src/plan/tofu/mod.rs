@@ -182,10 +182,14 @@ impl<'a> Writer<'a> {
         Self { set_order, ..self }
     }
 
+    fn type_of(&self, object: &Object<'_>) -> Type {
+        let schema = self.schema(&object.provider, object.mode, object.type_name);
+        schema.map_or(Type::Dynamic, |schema| schema.block.value_type())
+    }
+
     /// The value of `object` as OpenTofu would print it.
     fn value_of(&self, object: &Object<'_>) -> Value {
-        let schema = self.schema(&object.provider, object.mode, object.type_name);
-        let value_type = schema.map_or(Type::Dynamic, |schema| schema.block.value_type());
+        let value_type = self.type_of(object);
         values::with_sorted_sets(&object.value, &value_type, self.set_order)
     }
 

@@ -1,6 +1,7 @@
 //! A value in the three shapes that OpenTofu gives it: what is known, what is unknown, and what is
 //! sensitive. In the last two, an object leaves out the entries that are false and a list does not.
 
+use crc::{CRC_64_GO_ISO, Crc};
 use pravo_providers::{AttributePath, Block, Nesting, Step, Type, Value};
 use serde_json::Value as Json;
 
@@ -46,6 +47,21 @@ fn type_at<'t>(container: &'t Type, step: &Step) -> Option<&'t Type> {
         (Type::Tuple(items), Step::Index(index)) => items.get(*index),
         _ => None,
     }
+}
+
+/// Where OpenTofu lists `path` among several paths into a value of the type `root`. It orders them
+/// by a signed CRC-64 of their attribute names, in which each index and map key counts as `#`.
+pub(super) fn path_order(path: &AttributePath, root: &Type) -> i64 {
+    const CRC: Crc<u64> = Crc::<u64>::new(&CRC_64_GO_ISO);
+    let (mut digest, mut container) = (CRC.digest(), root);
+    for step in path.steps() {
+        digest.update(match (step, container) {
+            (Step::Index(_), _) | (_, Type::Map(_)) => b"#",
+            (Step::Key(name), _) => name.as_bytes(),
+        });
+        container = type_at(container, step).unwrap_or(&Type::Dynamic);
+    }
+    digest.finalize().cast_signed()
 }
 
 /// The value without its unknown entries, and with null for its unknown elements.

@@ -93,4 +93,14 @@ fn both_tools_plan_the_same_actions_and_values() {
         "P384",
         "replace certificate, replace key, replace stamps.a, replace stamps.c",
     );
+    // Several causes of one replacement are listed in an order that is not the alphabet's.
+    for file in ["main.cue", "tofu/main.tf"] {
+        edit(&sandbox, file, " 48", " 72");
+        edit(&sandbox, file, "cert_signing", "digital_signature");
+    }
+    step(
+        "example.test",
+        "other.test",
+        "replace certificate, replace stamps.a, replace stamps.c",
+    );
 }
