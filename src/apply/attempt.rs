@@ -200,7 +200,7 @@ impl<'a> Prepared<'a> {
     async fn run(
         &self,
         txn: Transaction,
-        mut view: View,
+        view: View,
         selection: &Selection,
         file: Option<&PlanFile>,
         open_calls: &call::OpenCalls,
@@ -215,7 +215,7 @@ impl<'a> Prepared<'a> {
         let changes: Vec<_> = pending.map(|addr| &plan.changes[addr]).collect();
         let started = stopwatch::now();
         let survivors = Survivors::new(plan, &applied, &view);
-        let marked = survivors.mark(runtime, &txn, &mut view, &changes).await;
+        let marked = survivors.mark(runtime, &txn, &view, &changes).await;
         let run = Run::new(
             runtime, &txn, &view, changes, &applied, open_calls, &survivors,
         );

@@ -9,6 +9,8 @@ mod make;
 mod outputs;
 mod precedence;
 mod provision;
+#[cfg(test)]
+mod round_trips;
 mod run;
 mod slots;
 mod survivors;

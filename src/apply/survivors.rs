@@ -8,12 +8,15 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use futures::{StreamExt, stream};
 use pravo_providers::{Family, Source};
 
 use crate::graph::Addr;
 use crate::plan::{self, Change, Marks, Namesakes, Plan};
 use crate::runtime::{Event, RunError, Runtime};
-use crate::state::{Checkpoint, Mode, Record, State, StoredNode, Transaction, View};
+use crate::state::{
+    CONCURRENT_REQUESTS, Checkpoint, Mode, Record, State, StoredNode, Transaction, View,
+};
 
 /// The attributes that name an object in many providers, whether or not they are required.
 const NAMING: [&str; 3] = ["id", "name", "arn"];
@@ -87,7 +90,7 @@ impl<'a> Survivors<'a> {
         &self,
         runtime: &Runtime,
         txn: &Transaction,
-        view: &mut View,
+        view: &View,
         changes: &[&Change],
     ) -> Result<(), RunError> {
         let doomed = || {
@@ -148,25 +151,13 @@ impl<'a> Survivors<'a> {
 
         self.any_at_risk
             .set(self.any_at_risk.get() || !at_risk.is_empty());
-        let mut unlocked = Vec::new();
-        for addr in at_risk {
-            match view
-                .record(&addr)
-                .filter(|record| record.refreshed_at.is_some())
-            {
-                Some(_) if txn.node(&addr).is_some() => txn.mark_unread(&addr).await?,
-                Some(record) => unlocked.push((
-                    addr,
-                    Record {
-                        refreshed_at: None,
-                        ..record.clone()
-                    },
-                )),
-                None => {}
-            }
-        }
-        txn.state().write_back(view, unlocked).await;
-        Ok(())
+        at_risk.retain(|addr| {
+            view.record(addr)
+                .is_some_and(|it| it.refreshed_at.is_some())
+        });
+        let marks = stream::iter(&at_risk).map(|addr| txn.mark_unread(addr));
+        let marked: Vec<_> = marks.buffer_unordered(CONCURRENT_REQUESTS).collect().await;
+        Ok(marked.into_iter().collect::<Result<(), _>>()?)
     }
 
     /// Reads the unread objects of each type that the plan has finished destroying, and says which

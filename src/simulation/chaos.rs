@@ -14,7 +14,7 @@ use super::cloud::text;
 use super::estate::Estate;
 use super::link::{Fate, Sabotage, at_once};
 use super::runner::{Luck, Runner};
-use super::{Dice, Universe, damage, on_a_paused_clock, seeds, upkeep};
+use super::{Dice, Universe, damage, on_a_paused_clock, seeds, staleness, upkeep};
 use crate::apply::{ApplyError, LockTimeout, Portion};
 use crate::encryption::Keyring;
 use crate::graph::addr;
@@ -108,6 +108,7 @@ async fn simulate(universe: &Universe) {
         join_all(lives),
         interfere(universe, &runners),
         maintain(universe, runners.len() + 4),
+        staleness::observe(universe, runners.len() + 8),
         rotate(universe, runners.len() + 2)
     );
     sleep(DUST_SETTLES).await;
@@ -157,6 +158,9 @@ async fn simulate(universe: &Universe) {
         }
         upkeep::check_history(universe).await;
     }
+    if dice.chance(0.05) {
+        return apply_again_after_a_collection(universe, &base, &original).await;
+    }
     if dice.chance(0.5) {
         let collected = upkeep::collect(&calm(), Duration::ZERO).await;
         let is_done = matches!(collected, Ok(()) | Err(StateError::NoState(_)));
@@ -169,6 +173,23 @@ async fn simulate(universe: &Universe) {
     if dice.chance(0.5) {
         upkeep::check_one_injury(universe).await;
     }
+}
+
+/// Creates a thing, destroys it, collects its tombstone, and tries the plan that created it again.
+/// Only the horizon can then tell that the plan is spent.
+async fn apply_again_after_a_collection(universe: &Universe, base: &Estate, original: &CueProgram) {
+    let calm = || Runner::new(universe, CALM, Luck::default());
+    let (grown, options) = (
+        base.grown(2).program(universe.configurable),
+        Options::default(),
+    );
+    let plan = calm().plan(&grown, &options).await.unwrap();
+    // The whole plan would also write the output, whose revision would give it away.
+    let one = Portion::Only(vec![addr(&format!("t{THINGS}"))]);
+    calm().apply(&grown, &plan, &one).await.unwrap();
+    calm().converge(original, &options).await.unwrap();
+    upkeep::collect(&calm(), Duration::ZERO).await.unwrap();
+    let _ = calm().apply(&grown, &plan, &one).await;
 }
 
 /// Operators who verify, restore and collect in the middle of everything.
@@ -426,6 +447,8 @@ fn the_promises_hold() {
             "writes u",
             "moves the nodes to",
             "rolls back",
+            "sees a live holder",
+            "sees a stale holder",
             "has tried to restore: None",
             "has tried to repair: None",
         ] {

@@ -51,6 +51,11 @@ impl Estate {
         ])
     }
 
+    /// The same with `more` unconnected things.
+    pub fn grown(&self, more: usize) -> Self {
+        Self([self.0.clone(), Self::unconnected(more).0].concat())
+    }
+
     pub fn replace(&mut self, things: std::ops::Range<usize>) {
         self.0[things]
             .iter_mut()

@@ -22,6 +22,7 @@ mod parts;
 mod rekey;
 mod requests;
 mod runner;
+mod staleness;
 mod upkeep;
 mod watching;
 

@@ -4,7 +4,8 @@ use std::io::Read;
 use std::time::Duration;
 
 use flate2::read::GzDecoder;
-use pravo_backends::Store;
+use pravo_backends::{Condition, Store};
+use tokio::time::Instant;
 
 use super::estate::Estate;
 use super::link::{Fate, at_once};
@@ -77,7 +78,14 @@ async fn killed_at(step: usize, [from, to, then]: [bool; 3]) -> bool {
             .any(|start| entry.key.starts_with(start))
         {
             let is_sealed = String::from_utf8_lossy(&body).contains("\"sealed\":");
-            assert_eq!(is_sealed, then, "{} at step {step}", entry.key);
+            // The history of a transaction that was revoked before it ran may have no records.
+            let has_records = is_sealed || !entry.key.ends_with(".before");
+            assert_eq!(
+                is_sealed,
+                then && has_records,
+                "{} at step {step}",
+                entry.key
+            );
         }
     }
     assert_eq!(upkeep::mend(&after).await, [""; 0], "at step {step}");
@@ -97,4 +105,76 @@ fn a_rekey_killed_at_any_step_loses_nothing() {
         let steps = (1..).take_while(|step| on_a_paused_clock(killed_at(*step, settings)));
         assert!(steps.count() > 50);
     }
+}
+
+/// A state in the clear with one apply, and the settings that would encrypt it.
+async fn about_to_be_encrypted() -> (Universe, Universe) {
+    let clear = Universe {
+        encrypted: false,
+        ..Universe::new(0)
+    };
+    let program = Estate::unconnected(1).program(clear.configurable);
+    let runner = Runner::new(&clear, 0, Luck::default());
+    (runner.converge(&program, &Options::default()).await).unwrap();
+    let encrypted = Universe {
+        encrypted: true,
+        ..clear.clone()
+    };
+    (clear, encrypted)
+}
+
+#[test]
+fn damage_to_the_history_stops_a_rekey_that_would_leave_it_in_the_clear() {
+    on_a_paused_clock(async {
+        let (_, universe) = about_to_be_encrypted().await;
+        let key = at_once(universe.store.list("history/")).remove(0).key;
+        let body = at_once(universe.store.get(&key)).unwrap().body;
+        at_once((universe.store).put(&key, &body[..body.len() - 4], &Condition::Always));
+        let runner = Runner::new(&universe, 1, Luck::default());
+        let refused = admin::rekey(&runner.state, &Invocation::default()).await;
+        assert!(matches!(refused, Err(StateError::Damaged(damage)) if damage.key == key));
+    });
+}
+
+/// False once `step` is past the end of the apply.
+async fn paused_across_a_rekey_at(step: usize) -> bool {
+    let (clear, encrypted) = about_to_be_encrypted().await;
+    let pause = Duration::from_secs(200);
+    let luck = Luck {
+        fate: Some((step, Fate::Pause(pause))),
+        ..Luck::default()
+    };
+    let (sleeper, started) = (Runner::new(&clear, 1, luck), Instant::now());
+    let program = Estate::unconnected(1).program(clear.configurable);
+    let destroy = Options {
+        destroy: true,
+        ..Options::default()
+    };
+    let applying = async {
+        let _ = sleeper.converge(&program, &destroy).await;
+        started.elapsed() >= pause
+    };
+    let rekeying = async {
+        tokio::time::sleep(pause / 2).await;
+        let operator = Runner::new(&encrypted, 2, Luck::default());
+        (admin::rekey(&operator.state, &Invocation::default()).await).unwrap();
+    };
+    let (was_paused, ()) = tokio::join!(Box::pin(applying), Box::pin(rekeying));
+    for entry in at_once(clear.store.list("history/")) {
+        let mut text = String::new();
+        let body = at_once(clear.store.get(&entry.key)).unwrap().body;
+        GzDecoder::new(&body[..]).read_to_string(&mut text).unwrap();
+        assert!(
+            !text.contains("\"attributes\""),
+            "{} at step {step}",
+            entry.key
+        );
+    }
+    was_paused
+}
+
+#[test]
+fn an_apply_that_wakes_after_a_rekey_stores_no_history_in_the_clear() {
+    let steps = (1..).take_while(|step| on_a_paused_clock(paused_across_a_rekey_at(*step)));
+    assert!(steps.count() > 20);
 }

@@ -23,7 +23,7 @@ use crate::state::{Access, Invocation, State, Timing, TxnId};
 use crate::testing::as_saved;
 use crate::world::World;
 
-const TIMING: Timing = Timing {
+pub const TIMING: Timing = Timing {
     lease: Duration::from_secs(60),
     store_retry: Duration::from_secs(40),
 };

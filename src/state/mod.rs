@@ -27,7 +27,9 @@ pub use self::format::{
     LoggedChange, Meta, Mode, NewOutput, Outdated, Output, Outputs, Phase, PlanId, PlanOrigin,
     ReadTime, Record, RecordedObject, Reservation, StoredNode, TxnId, TxnKind, Unrecorded, Verb,
 };
-pub use self::objects::{Access, Discovery, LogPage, discover, enclosing_locations};
+pub use self::objects::{
+    Access, CONCURRENT_REQUESTS, Discovery, LogPage, discover, enclosing_locations,
+};
 pub use self::protocol::{
     Claim, Contents, Expected, Holder, LockMode, Monitor, Observation, State, Timing, Transaction,
     View,

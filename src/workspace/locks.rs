@@ -123,7 +123,7 @@ impl OpenState<'_> {
     async fn take_over(&self, holder: &Holder) -> Result<Vec<Addr>> {
         let (operator, invocation) = (&self.workspace.operator, &self.workspace.invocation);
         let held = self.state.locks().held_by(holder).await?;
-        let by = format!("{} ({})", invocation.command, invocation.actor);
+        let by = invocation.command_and_actor();
         let fenced = self.state.locks().take_over(holder, &by).await?;
         for node in &held {
             operator.notice(Notice::Unlocked(&node.addr));

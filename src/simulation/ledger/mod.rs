@@ -21,6 +21,8 @@ pub struct Ledger {
     pub things: BTreeMap<String, Value>,
     pub nodes: BTreeMap<Addr, StoredNode>,
     pub txns: BTreeMap<TxnId, LogEntry>,
+    /// When a write of each lease last landed.
+    pub renewals: BTreeMap<TxnId, Instant>,
     pub calls: Vec<Call>,
     pub trace: Vec<String>,
     pub violations: Vec<String>,

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
+use tokio::time::Instant;
 
 use super::Ledger;
 use crate::simulation::keys::open_node;
@@ -22,6 +23,8 @@ impl Ledger {
             }
         } else if key.starts_with("txn/") && !self.collected.contains(key) {
             self.txn_written(runner, serde_json::from_slice(body).unwrap());
+        } else if let Some(txn) = key.strip_prefix("leases/") {
+            self.renewals.insert(TxnId::from_text(txn), Instant::now());
         } else if key == "meta.json" {
             self.meta_written(runner, body);
         }

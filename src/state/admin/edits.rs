@@ -27,7 +27,7 @@ pub async fn forget(
     let is_named = |node: &&DamagedNode| addrs.iter().any(|addr| node.is_under(addr));
     let rebuilt = stand_ins(state, view.damaged_nodes().iter().filter(is_named)).await?;
     for node in &rebuilt {
-        put_back_node(state, node).await?;
+        put_back_node(state, node, invocation).await?;
     }
     if !rebuilt.is_empty() {
         view = state.partial_view().await?;

@@ -9,7 +9,7 @@ use crate::graph::Addr;
 use crate::state::error::StateError;
 use crate::state::format::{LogAction, LogEntry, LoggedChange, StoredNode, TxnId};
 use crate::state::objects::{CONCURRENT_REQUESTS, FoundNodes, Image, LogPage, Objects, Side};
-use crate::state::protocol::State;
+use crate::state::protocol::{State, View};
 
 /// What one transaction did to one node.
 pub struct NodeChange {
@@ -271,4 +271,37 @@ pub async fn changes_of(
     });
     let changes = changes.collect();
     Ok((entry, changes))
+}
+
+/// For each of `addrs`, the paths that are secret in its newest record, wherever that has moved to,
+/// and even if it has been removed since. What is secret there was secret in every earlier revision,
+/// even if nobody had said so yet.
+pub async fn newest_secrets(
+    state: &State,
+    view: &View,
+    addrs: impl IntoIterator<Item = &Addr>,
+) -> Result<BTreeMap<Addr, Vec<String>>, StateError> {
+    let mut secrets = BTreeMap::new();
+    let mut images = BTreeMap::<TxnId, Option<Image>>::new();
+    for addr in addrs {
+        let mut newest = view
+            .forwarded(addr)
+            .last()
+            .and_then(|it| view.node(it).cloned());
+        if let Some(removed) = newest.clone().filter(|node| node.record.is_none())
+            && let Some(trail) = &removed.trail
+        {
+            if !images.contains_key(&trail.txn) {
+                let read = state.objects.history().read(&trail.txn, Side::Before).await;
+                let image = read.or_else(|error| error.into_damage().map(|_| None))?;
+                images.insert(trail.txn.clone(), image);
+            }
+            let before = images[&trail.txn].as_ref();
+            newest = before.and_then(|image| image.get(&removed.addr, trail.from).cloned());
+        }
+        let record = newest.as_ref().and_then(|node| node.record.as_ref());
+        let paths = record.map(|record| record.sensitive.clone());
+        secrets.insert(addr.clone(), paths.unwrap_or_default());
+    }
+    Ok(secrets)
 }

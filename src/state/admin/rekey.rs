@@ -11,7 +11,7 @@ use super::exclusive::{clear_out_others, idle_view};
 use crate::graph::Addr;
 use crate::state::error::StateError;
 use crate::state::format::{Invocation, Meta, NodeFolder, Outputs, Rekey, Unrecognised};
-use crate::state::objects::{Access, CONCURRENT_REQUESTS, Objects};
+use crate::state::objects::{Access, CONCURRENT_REQUESTS, Objects, Side};
 use crate::state::protocol::{Claim, State, Transaction, transact};
 
 /// What a rekey found and what it left.
@@ -69,6 +69,14 @@ async fn run_round(
     let view = idle_view(state).await?;
     state.outputs().await?;
     objects.saved_results().all().await?.sound()?;
+    // A repair has to wait for a rekey that has begun, so that one goes on regardless.
+    if meta.rekey.is_none() {
+        stream::iter(objects.history().list().await?)
+            .map(async |it| objects.history().ensure_resealable(&it.txn, it.side).await)
+            .buffer_unordered(CONCURRENT_REQUESTS)
+            .try_collect::<()>()
+            .await?;
+    }
     let addrs: Vec<&Addr> = view.nodes().map(|node| &node.addr).collect();
     let mut finished = false;
     let work = async |txn: &Transaction| {
@@ -130,6 +138,17 @@ async fn close(
 /// Nothing may stay readable with the old key: not the history, and not the nodes that a collection
 /// was cut off before it could delete.
 async fn reseal_the_past(objects: &Objects, folder: &NodeFolder) -> Result<(), StateError> {
+    // One that was revoked as it began to run may still be about to store the nodes as it found them.
+    let log = objects.log().newest(None).await?.entries;
+    for sleeper in log
+        .iter()
+        .filter(|it| it.may_wake() && it.changes.is_empty())
+    {
+        objects
+            .history()
+            .create_empty(&sleeper.id, Side::Before)
+            .await?;
+    }
     stream::iter(objects.history().list().await?)
         .map(async |it| objects.history().reseal(&it.txn, it.side, None).await)
         .buffer_unordered(CONCURRENT_REQUESTS)

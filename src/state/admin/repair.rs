@@ -35,7 +35,7 @@ pub async fn repair(
     let mut repaired = Vec::new();
     for cure in cures.clone() {
         match cure {
-            Cure::Node(copy) => repaired.extend(put_back_node(state, copy).await?),
+            Cure::Node(copy) => repaired.extend(put_back_node(state, copy, invocation).await?),
             Cure::Outputs(copy) => objects.outputs().put_back(copy).await?,
             Cure::History { txn, side, image } => {
                 objects.history().reseal(txn, *side, Some(image)).await?;
@@ -69,12 +69,16 @@ async fn put_back_entry(state: &State, copy: &LogEntry) -> Result<(), StateError
 pub(super) async fn put_back_node(
     state: &State,
     copy: &StoredNode,
+    invocation: &Invocation,
 ) -> Result<Option<Addr>, StateError> {
     let (addr, nodes) = (&copy.addr, state.objects.nodes());
-    let holders = state.locks().holders().await?;
-    let mut writers = holders.iter().filter(|it| it.entry().writes.contains(addr));
-    if let Some(holder) = writers.find(|holder| !holder.stale && holder.entry().ran) {
-        return Err(holder.blocks(addr, Hold::Locked).into());
+    // The copy has no holder, so writing it takes the node from whoever had locked it.
+    let (locks, by) = (state.locks(), invocation.command_and_actor());
+    let holders = locks.holders().await?;
+    for holder in holders.iter().filter(|it| it.entry().writes.contains(addr)) {
+        if !locks.revoke_unless_running(holder, &by).await? {
+            return Err(holder.blocks(addr, Hold::Locked).into());
+        }
     }
     let decide = |found: Option<FoundNode>| match found.and_then(|found| found.decoded) {
         Some(found) if found.position() >= copy.position() => Overwrite::Keep,

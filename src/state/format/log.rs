@@ -197,6 +197,13 @@ impl Phase {
     }
 }
 
+impl Invocation {
+    /// How the log names one who has revoked a transaction by hand.
+    pub fn command_and_actor(&self) -> String {
+        format!("{} ({})", self.command, self.actor)
+    }
+}
+
 impl LogEntry {
     /// An entry for a transaction of which nothing is known but its id. It has been revoked, so its
     /// process can go no further if it is still alive.

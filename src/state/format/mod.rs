@@ -15,6 +15,8 @@ mod record;
 mod reservation;
 mod trail;
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 pub use self::call::{CallInDoubt, Intent, Outdated, Verb};
@@ -30,7 +32,7 @@ pub use self::reservation::Reservation;
 use self::trail::Trail;
 
 /// Fields written by a later release, which a rewrite must keep.
-pub type Unrecognised = serde_json::Map<String, serde_json::Value>;
+pub type Unrecognised = BTreeMap<String, serde_json::Value>;
 
 /// The value as it is stored: one line of JSON.
 pub fn encode<T: Serialize>(value: &T) -> Vec<u8> {

@@ -165,6 +165,26 @@ impl History<'_> {
         .await
     }
 
+    /// Creates the object with no revisions, unless it is there. A write that was prepared under an
+    /// earlier key, to create it, is then refused.
+    pub async fn create_empty(self, txn: &TxnId, side: Side) -> Result<(), StateError> {
+        let empty = Image::default();
+        self.swap((txn, side), &empty, &[], None).await.map(drop)
+    }
+
+    /// Fails if the object is too damaged for [`Self::reseal`], which would leave it as it is.
+    pub async fn ensure_resealable(self, txn: &TxnId, side: Side) -> Result<(), StateError> {
+        let key = key_of(txn, side);
+        let read = codec::read(self.0, &key, |codec, body| {
+            self.decode(codec, Trust::OwnKeys, (txn, side), body)
+        });
+        match read.await {
+            Err(error @ (StateError::Damaged(_) | StateError::Store(_))) => Err(error),
+            // It is under a key that this state no longer has, which a repair deals with.
+            Err(_) | Ok(_) => Ok(()),
+        }
+    }
+
     /// Brings an object under the state's present key, from whichever one it opens with. One that
     /// is too damaged for that is replaced by `rebuilt`, if that is given.
     pub async fn reseal(

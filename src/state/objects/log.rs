@@ -192,8 +192,8 @@ impl Log<'_> {
             .await
     }
 
-    /// Caches that a transaction is over for good. The snapshot passes that on to other runners,
-    /// which spares them a read of its entry.
+    /// Caches that a transaction is over for good. The next snapshot that this process writes
+    /// passes that on to other runners, which spares them a read of its entry.
     pub fn remember_ended(self, id: &TxnId) {
         self.0.cache.lock().ended.insert(id.clone());
     }

@@ -15,7 +15,7 @@ use super::codec::{self, Codec};
 use super::{CONCURRENT_REQUESTS, NodeKey, Objects, VersionedNode, keys};
 use crate::graph::Addr;
 use crate::state::error::{Damage, StateError};
-use crate::state::format::{Meta, NodeFolder, StoredNode};
+use crate::state::format::{Meta, NodeFolder, StoredNode, TxnId};
 
 /// How many keys a bucket lists in one reply.
 const KEYS_IN_A_PAGE: usize = 1000;
@@ -78,6 +78,16 @@ impl Nodes<'_> {
         let cached = self.0.cache.lock();
         let found = cached.by_key.get(&NodeKey::of(addr)).cloned();
         found.unwrap_or_else(|| VersionedNode::absent(addr, cached.folder()))
+    }
+
+    /// The transactions that the cached nodes name as their last holders. This makes no request.
+    pub fn cached_holders(self) -> HashSet<TxnId> {
+        let cached = self.0.cache.lock();
+        let holders = cached.by_key.values().flat_map(|it| &it.node.holder);
+        HashSet::<&TxnId>::from_iter(holders)
+            .into_iter()
+            .cloned()
+            .collect()
     }
 
     /// Changes the cached copy of a node, and so the next snapshot, but not the node's own object.

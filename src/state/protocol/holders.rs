@@ -10,8 +10,8 @@ use super::lease::CLOCK_RESOLUTION;
 use super::takeover;
 use crate::graph::Addr;
 use crate::state::error::{Damage, StateError};
-use crate::state::format::{LogEntry, StoredNode, TxnId};
-use crate::state::objects::{CONCURRENT_REQUESTS, ListedLease, Objects, VersionedEntry};
+use crate::state::format::{LogEntry, Phase, StoredNode, TxnId};
+use crate::state::objects::{CONCURRENT_REQUESTS, ListedLease, Objects, Side, VersionedEntry};
 use crate::state::rejection::{Hold, Rejection};
 use crate::time::elapsed;
 
@@ -27,7 +27,7 @@ pub struct Holder {
 }
 
 /// The leases of a state at about one moment, each list oldest first.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Leases {
     pub holders: Vec<Holder>,
     /// Transactions that have ended, and have not yet deleted their leases or never will.
@@ -81,8 +81,23 @@ impl Locks<'_> {
 
     /// Every lease, by what its transaction is doing.
     pub(in crate::state) async fn leases(self) -> Result<Leases, StateError> {
+        self.leases_with_own_entry(None).await
+    }
+
+    /// The same for a transaction that has its `own` entry at hand, which is not read again. If it
+    /// has been revoked meanwhile, it learns that from its next write of the entry.
+    pub(super) async fn leases_with_own_entry(
+        self,
+        own: Option<&VersionedEntry>,
+    ) -> Result<Leases, StateError> {
         let listing = self.0.leases().list().await?;
-        let entries = join_all(listing.iter().map(|lease| self.0.log().read(&lease.txn))).await;
+        let reads = listing.iter().map(|lease| async move {
+            match own.filter(|own| own.entry.id == lease.txn) {
+                Some(own) => Ok(Some(own.clone())),
+                None => self.0.log().read(&lease.txn).await,
+            }
+        });
+        let entries = join_all(reads).await;
         let mut leases = Leases::default();
         for (lease, entry) in listing.into_iter().zip(entries) {
             match entry {
@@ -118,8 +133,34 @@ impl Locks<'_> {
         match (logged, leases.iter().find(|lease| lease.txn == *txn)) {
             // A lease goes only after the locks, so this holds nothing, whatever its entry said.
             (Err(_), None) => Ok(None),
+            // The entry was put back to an older version, and is left as it is for a repair.
+            (Ok(logged), None) if self.has_ended_by_its_history(&logged.entry).await => Ok(None),
             (logged, lease) => self.assess(logged?, lease).await.map(Some),
         }
+    }
+
+    /// Whether a transaction that seems to be running has stored the history that it writes after
+    /// its last change.
+    async fn has_ended_by_its_history(self, entry: &LogEntry) -> bool {
+        if !entry.phase.holds_locks() {
+            return false;
+        }
+        let image = self.0.history().read(&entry.id, Side::After).await;
+        let copy = image.ok().flatten().and_then(|image| image.entry);
+        copy.is_some_and(|copy| copy.has_released_nodes())
+    }
+
+    /// Finds out, all at once, which of `txns` have ended, so that [`Self::holder`] need not ask
+    /// about them. It is left to that to report a failure.
+    pub(super) async fn note_ended(self, txns: impl Iterator<Item = TxnId>) {
+        let log = self.0.log();
+        let note = async |txn: TxnId| {
+            if matches!(log.read(&txn).await, Ok(Some(found)) if found.entry.has_released_nodes()) {
+                log.remember_ended(&txn);
+            }
+        };
+        let unknown = txns.filter(|txn| !log.is_known_to_have_ended(txn));
+        (stream::iter(unknown).for_each_concurrent(CONCURRENT_REQUESTS, note)).await;
     }
 
     /// The holder of the node `addr`. `None` if it is not locked.
@@ -165,6 +206,21 @@ impl Locks<'_> {
     /// It is safe to repeat this, and to finish it for somebody who died half-way.
     pub async fn take_over(self, holder: &Holder, by: &str) -> Result<Vec<StoredNode>, StateError> {
         takeover::take_over(self.0, holder.logged.clone(), by).await
+    }
+
+    /// Revokes `holder` if it is stale or still locking, and returns false if it is neither. Its
+    /// nodes are left for the next transaction to fence, so this works when one of them is damaged.
+    pub(in crate::state) async fn revoke_unless_running(
+        self,
+        holder: &Holder,
+        by: &str,
+    ) -> Result<bool, StateError> {
+        let logged = holder.logged.clone();
+        if !holder.stale {
+            return takeover::preempt(self.0, logged, by).await;
+        }
+        takeover::revoke(self.0, logged, by, Phase::holds_locks).await?;
+        Ok(true)
     }
 
     /// Decides whether a transaction that has not released its nodes is stale.

@@ -60,7 +60,9 @@ impl Leftovers {
             // entry that is revoked from the start, unless it has written its own by now.
             let mut revoked = LogEntry::stand_in(txn, "it stopped before it had begun");
             revoked.revoked_by = Some("a later transaction".to_owned());
-            if (objects.log().create(revoked).await?.entry).has_released_nodes() {
+            let entry = objects.log().create(revoked).await?.entry;
+            // If it has run since the listing, the snapshot may lack its work.
+            if entry.has_released_nodes() && !entry.ran {
                 objects.leases().delete(txn).await?;
             }
         }

@@ -1,10 +1,11 @@
 //! From a claim to a running transaction: begin, lock, and check the inputs.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use futures::{StreamExt, stream};
 
+use super::holders::Leases;
 use super::lease::Lease;
 use super::leftovers::Leftovers;
 use super::{
@@ -137,6 +138,14 @@ struct Locker<'a> {
     checking_holder: tokio::sync::Mutex<()>,
 }
 
+/// The leases, as listed after our own entry was written.
+struct Rivals {
+    leases: Leases,
+    /// Transactions that began before the listing. If one of these has no lease in it, it has
+    /// released its nodes. Any other holder may have begun since.
+    begun_before: HashSet<TxnId>,
+}
+
 /// What a transaction starts to run with.
 struct Running {
     logged: VersionedEntry,
@@ -158,13 +167,18 @@ impl Locker<'_> {
         ensure_in_phase(&self.own.entry, Phase::Locking)?;
         // We wrote our lease and now read `meta.json`. A rekey, a copy or a collection marks
         // `meta.json` and then lists the leases. So at least one of us sees the other.
-        let meta = collector::unmarked_meta(self.state, &self.own.entry).await?;
+        let (meta, rivals, ()) = tokio::join!(
+            collector::unmarked_meta(self.state, &self.own.entry),
+            self.list_rivals(),
+            self.state.locks().note_ended(self.last_holders())
+        );
+        let meta = meta?;
         if let Some(conflict) = (self.claim).lineage_conflict(meta.as_ref(), &self.state.location())
         {
             return Err(StateError::Stale(vec![conflict]));
         }
         let nodes = self.lock_all().await?;
-        let (view, leftovers) = self.check_inputs().await?;
+        let (view, leftovers) = self.check_inputs(rivals?).await?;
         let running = |entry: &LogEntry| LogEntry {
             phase: Phase::Running,
             ran: true,
@@ -190,6 +204,28 @@ impl Locker<'_> {
             view,
             leftovers,
         })
+    }
+
+    /// We wrote our entry and now list the leases, and so does each rival. So of two transactions,
+    /// at least one sees the other, whether or not either has its locks yet.
+    async fn list_rivals(&self) -> Result<Rivals, StateError> {
+        let mut begun_before = self.state.objects.nodes().cached_holders();
+        begun_before.insert(self.own.entry.id.clone());
+        Ok(Rivals {
+            leases: self
+                .state
+                .locks()
+                .leases_with_own_entry(Some(self.own))
+                .await?,
+            begun_before,
+        })
+    }
+
+    /// Who last held the nodes that we are about to lock, as far as the cache knows.
+    fn last_holders(&self) -> impl Iterator<Item = TxnId> {
+        let (nodes, addrs) = (self.state.objects.nodes(), self.claim.writes.keys());
+        let holders = addrs.filter_map(|addr| nodes.cached(addr).node.holder.clone());
+        BTreeSet::from_iter(holders).into_iter()
     }
 
     /// After the first failure no more attempts are started, but those under way are awaited.
@@ -328,39 +364,74 @@ impl Locker<'_> {
     ///
     /// The leases are listed before the nodes. So a rival is either still among the holders, or
     /// has already written all that it ever will, which the view then shows.
-    async fn check_inputs(&self) -> Result<(View, Leftovers), StateError> {
+    async fn check_inputs(&self, mut rivals: Rivals) -> Result<(View, Leftovers), StateError> {
         let own = &self.own.entry;
-        let leases = self.state.locks().leases().await?;
-        leases.ensure_sound()?;
-        for holder in &leases.holders {
-            let other = holder.entry();
-            if other.id == own.id || self.ignores(holder) {
-                continue;
-            }
-            if let Some((addr, how)) = self.clash_with(other) {
-                if !self.displace(holder).await? {
-                    return Err(holder.blocks(addr, how).into());
-                }
-            } else if holder.stale && !other.writes.is_disjoint(&own.reads) {
-                self.displace(holder).await?;
-            }
+        // Locking took time, and nobody is displaced or blamed on the word of an old listing.
+        if !self.has_no_conflicts(&rivals.leases) {
+            rivals = self.list_rivals().await?;
+            self.displace_conflicting(&rivals.leases).await?;
+            // Displacing has changed the leases, so `read_view` must list them again.
+            rivals.begun_before.clear();
         }
+        let mut view = self.read_view(&rivals).await?;
         // An edit that relies on nothing but its own nodes can be made beside damage to others.
-        let view = if own.kind == TxnKind::Edit && own.reads.is_empty() && own.destroys.is_empty() {
-            self.state.partial_view().await?
-        } else {
-            self.state.view().await?
-        };
+        if own.kind != TxnKind::Edit || !own.reads.is_empty() || !own.destroys.is_empty() {
+            view = view.whole()?;
+        }
         let conflicts = match self.state.lock_mode {
             LockMode::Enforced => self.claim.conflicts_once_locked(&view),
             LockMode::Ignored => self.claim.conflicts(&view),
         };
         if conflicts.is_empty() {
-            let leftovers = Leftovers::among(leases, &view, self.state.lease_length);
+            let leftovers = Leftovers::among(rivals.leases, &view, self.state.lease_length);
             Ok((view, leftovers))
         } else {
             Err(StateError::Stale(conflicts))
         }
+    }
+
+    /// The holders among `leases` that we have to respect.
+    fn others<'l>(&self, leases: &'l Leases) -> impl Iterator<Item = &'l Holder> {
+        let holders = leases.holders.iter();
+        holders.filter(|holder| holder.entry().id != self.own.entry.id && !self.ignores(holder))
+    }
+
+    /// Whether every other holder is alive, and neither destroys what we read nor the reverse.
+    fn has_no_conflicts(&self, leases: &Leases) -> bool {
+        let is_harmless = |it: &Holder| !it.stale && self.clash_with(it.entry()).is_none();
+        leases.damaged.is_empty() && self.others(leases).all(is_harmless)
+    }
+
+    /// Displaces the holders that we clash with, and the stale ones that hold what we read.
+    async fn displace_conflicting(&self, leases: &Leases) -> Result<(), StateError> {
+        leases.ensure_sound()?;
+        for holder in self.others(leases) {
+            let other = holder.entry();
+            if let Some((addr, how)) = self.clash_with(other) {
+                if !self.displace(holder).await? {
+                    return Err(holder.blocks(addr, how).into());
+                }
+            } else if holder.stale && !other.writes.is_disjoint(&self.own.entry.reads) {
+                self.displace(holder).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads the nodes. The leases are listed again if a node names a holder that may have begun
+    /// after `rivals` was listed.
+    async fn read_view(&self, rivals: &Rivals) -> Result<View, StateError> {
+        let nodes = self.state.objects.nodes().all().await?;
+        let mut holders = nodes.sound.iter().flat_map(|found| &found.node.holder);
+        let leases = if holders.all(|txn| rivals.begun_before.contains(txn)) {
+            rivals.leases.clone()
+        } else {
+            self.state
+                .locks()
+                .leases_with_own_entry(Some(self.own))
+                .await?
+        };
+        Ok(View::with_leases(self.state, nodes, leases).await?.0)
     }
 
     /// A node that one of the two transactions destroys and the other reads.

@@ -100,7 +100,7 @@ pub async fn fence(objects: &Objects, txn: &LogEntry) -> Result<Fenced, StateErr
 }
 
 /// Revokes `txn` if it is in a phase that `is_revocable`, and returns its entry as it is then.
-async fn revoke(
+pub async fn revoke(
     objects: &Objects,
     txn: VersionedEntry,
     by: &str,

@@ -33,6 +33,8 @@ pub struct Transaction {
     failed: RefCell<BTreeSet<Addr>>,
     /// What the history will have when it ends.
     revisions: RefCell<Vec<Arc<StoredNode>>>,
+    /// Locked nodes that another transaction has marked to be read. They stay marked.
+    marked_by_others: RefCell<BTreeSet<Addr>>,
     /// The leases of others, which it clears away when it ends.
     leftovers: Leftovers,
     store_failed: Cell<bool>,
@@ -54,6 +56,7 @@ impl Transaction {
             changes: RefCell::default(),
             failed: RefCell::default(),
             revisions: RefCell::default(),
+            marked_by_others: RefCell::default(),
             leftovers,
             store_failed: Cell::new(false),
         }
@@ -120,14 +123,20 @@ impl Transaction {
         self.write(addr, |node| node.outdates.extend(objects)).await
     }
 
-    /// Makes the next plan read the node. Its revision stays.
+    /// Makes the next plan read the node. Its revision stays, so this needs no lock, and works on
+    /// a node that another transaction holds.
     pub async fn mark_unread(&self, addr: &Addr) -> Result<(), StateError> {
-        let forget_read = |node: &mut StoredNode| {
-            node.record
-                .iter_mut()
-                .for_each(|record| record.refreshed_at = None)
+        if self.node(addr).is_some() {
+            return self.write(addr, forget_read).await;
+        }
+        let mark = |node: &StoredNode| {
+            node.record.as_ref()?.refreshed_at?;
+            let mut node = node.clone();
+            forget_read(&mut node);
+            Some(node)
         };
-        self.write(addr, forget_read).await
+        let nodes = self.state.objects.nodes();
+        nodes.update_from(nodes.cached(addr), mark).await.map(drop)
     }
 
     /// Records a change that needed no intent, because it changed no real object.
@@ -216,6 +225,7 @@ impl Transaction {
         // If this fails the locks stay, and whoever takes them over completes the history.
         let image = Image::new(Some(end(&self.logged.entry)), self.revisions.take());
         history::keep(&objects, &self.logged.entry.id, Side::After, &image).await?;
+        let ran = self.logged.entry.ran;
         let update = objects
             .log()
             .update(self.logged, |entry| match entry.phase {
@@ -226,7 +236,14 @@ impl Transaction {
                 }),
                 _ => None,
             });
-        let entry = update.await?.entry;
+        // The snapshot copies only what is in the store already, so it need not wait for the end.
+        let copy = async {
+            if ran && let Err(error) = objects.snapshot().catch_up().await {
+                tracing::info!("the snapshot will be tried once more: {error}");
+            }
+        };
+        let (updated, ()) = tokio::join!(update, copy);
+        let entry = updated?.entry;
         // If we were revoked, the lease may go only after the fence. Whoever revoked us may have
         // died before fencing, so we do it ourselves.
         takeover::fence(&objects, &entry).await?;
@@ -337,6 +354,9 @@ impl Transaction {
     ) -> Result<Option<VersionedNode>, StateError> {
         let (objects, addr) = (self.state().objects, node.addr.clone());
         let attempt = async || {
+            if self.marked_by_others.borrow().contains(&addr) {
+                forget_read(&mut node);
+            }
             if let Some(written) = objects.nodes().swap(&held, node.clone()).await? {
                 return Ok(Attempt::Done(Some(written)));
             }
@@ -347,12 +367,17 @@ impl Transaction {
                 let landed = node.stamp != held.node.stamp && found.node.stamp == node.stamp;
                 return Ok(Attempt::Done(landed.then(|| held.with_node(node.clone()))));
             }
-            // The node is still ours, which leaves two causes. One is that an earlier write of ours
-            // landed after we had given up on it. If that recorded something, it must stand.
+            // The node is still ours, which leaves three causes. One is that somebody is destroying
+            // an object that may be the same as ours, and has marked the node to be read.
+            if (found.node.record.as_ref()).is_some_and(|record| record.refreshed_at.is_none()) {
+                self.marked_by_others.borrow_mut().insert(addr.clone());
+            }
+            // Another is that an earlier write of ours landed after we had given up on it. If that
+            // recorded something, it must stand.
             if found.node.revision > held.node.revision {
                 return Ok(Attempt::Done(Some(found)));
             }
-            // The other is that somebody cancelled the reservation, which needs no lock.
+            // The last is that somebody cancelled the reservation, which needs no lock.
             if held.node.reservation.is_some() && found.node.reservation.is_none() {
                 node.reservation = None;
             }
@@ -360,6 +385,12 @@ impl Transaction {
             Ok(Attempt::Retry)
         };
         objects.nodes().retry(&addr, attempt).await
+    }
+}
+
+fn forget_read(node: &mut StoredNode) {
+    if let Some(record) = &mut node.record {
+        record.refreshed_at = None;
     }
 }
 

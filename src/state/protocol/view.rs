@@ -49,7 +49,16 @@ impl View {
     pub(super) async fn of(state: &State, nodes: FoundNodes) -> Result<(Self, Leases), StateError> {
         // The holders are read after the nodes. A lease is deleted only after its locks are
         // released, so a holder that a node names and this list lacks has let go of the node.
-        let mut leases = state.locks().leases().await?;
+        let leases = state.locks().leases().await?;
+        Self::with_leases(state, nodes, leases).await
+    }
+
+    /// The same for a caller that has listed the leases since each holder that `nodes` name began.
+    pub(super) async fn with_leases(
+        state: &State,
+        nodes: FoundNodes,
+        mut leases: Leases,
+    ) -> Result<(Self, Leases), StateError> {
         let mut view = Self {
             damaged_nodes: nodes.damaged,
             ..Self::default()
@@ -260,7 +269,8 @@ impl View {
         }
         self.damaged_holders = leases.damaged.clone();
         for txn in leases.unlogged.iter().map(|lease| lease.txn.clone()) {
-            // An entry is written before any lock, and the nodes were read before it was missed.
+            // An entry is written before any lock, and each holder that the nodes name began before
+            // the leases were listed.
             if self.locked_by(&txn).next().is_some()
                 && (objects.meta().read().await?).is_some_and(|it| !it.may_have_collected(&txn))
             {

@@ -3,7 +3,7 @@
 use pravo_backends::{Condition, Store};
 use serde_json::{Value, json};
 
-use super::support::{Bucket, LEASE, addrs, invocation, put};
+use super::support::{Bucket, LEASE, addrs, deny_node_writes_after, invocation, put};
 use crate::graph::addr;
 use crate::state::admin::{self, IfOccupied, Lineage, Outlook};
 use crate::state::{NewOutput, Phase, StateError, Verb};
@@ -161,6 +161,22 @@ async fn what_a_dead_holder_may_have_recorded_is_in_doubt_once_its_node_is_lost(
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_holder_is_revoked_before_its_node_is_put_back() {
+    let bucket = Bucket::with(&[("db", &[])]).await;
+    let txn = bucket.lock(&["db"]).await.id().clone();
+    tokio::time::sleep(2 * LEASE).await;
+    bucket.store.delete("nodes/db.json").await.unwrap();
+    let (state, connection) = (bucket.runner(), bucket.store.connection());
+    let found = admin::verify(&state).await.unwrap();
+    deny_node_writes_after(&connection, 0);
+    let (denied, by) = (bucket.runner_on(&connection), invocation("ann"));
+    assert!(admin::repair(&denied, &found.faults, &by).await.is_err());
+    let entry = state.log_entry(&txn).await.unwrap().unwrap();
+    assert_eq!(entry.phase, Phase::Revoked);
+    bucket.repair().await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_lost_entry_of_a_live_holder_is_not_taken_for_a_free_node() {
     let bucket = Bucket::with(&[]).await;
     let txn = bucket.lock(&["db"]).await;
@@ -232,4 +248,43 @@ async fn the_next_writer_removes_leases_that_hold_nothing() {
     let entry: Value =
         serde_json::from_slice(&bucket.body("txn/19700101T000000Z-abc.json").await).unwrap();
     assert_eq!(entry["phase"], "revoked");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_entry_that_was_put_back_can_still_be_repaired_after_its_node_was_locked_again() {
+    let bucket = Bucket::with(&[]).await;
+    let txn = bucket.lock(&["db"]).await;
+    let (id, key) = (txn.id().clone(), format!("txn/{}.json", txn.id()));
+    let running = bucket.body(&key).await;
+    put(&txn, "db", &[]).await;
+    txn.end(Phase::Applied, "done").await.unwrap();
+    bucket.set(&key, &running).await;
+    bucket.put("db", &["net"]).await;
+    assert_eq!(bucket.findings().await, [key]);
+    bucket.repair().await;
+    let entry = bucket.runner().log_entry(&id).await.unwrap().unwrap();
+    assert_eq!(entry.phase, Phase::Applied);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lease_that_was_listed_before_its_entry_stays_until_the_snapshot_has_its_work() {
+    let bucket = Bucket::with(&[]).await;
+    let late = bucket.lock(&["db"]).await;
+    let (id, key) = (late.id().clone(), format!("txn/{}.json", late.id()));
+    put(&late, "db", &[]).await;
+    late.end(Phase::Applied, "done").await.unwrap();
+    // The other transaction sees the lease with no entry, and at its end the entry is there.
+    let (lease, ended) = (format!("leases/{id}"), bucket.body(&key).await);
+    let node = bucket.body("nodes/db.json").await;
+    for key in [&key, "nodes/db.json", "snapshot"] {
+        bucket.store.delete(key).await.unwrap();
+    }
+    bucket.set(&lease, b"1").await;
+    let other = bucket.lock(&["net"]).await;
+    bucket.set(&key, &ended).await;
+    bucket.set("nodes/db.json", &node).await;
+    tokio::time::sleep(2 * LEASE).await;
+    other.end(Phase::Applied, "done").await.unwrap();
+    bucket.store.delete("nodes/db.json").await.unwrap();
+    assert!(bucket.refusal().await.contains("nodes/db.json"));
 }

@@ -31,8 +31,8 @@ async fn a_transaction_makes_its_requests_in_the_order_of_the_protocol() {
     txn.end(Phase::Applied, "done").await.unwrap();
     assert_eq!(
         calls.lock().unwrap().join(", "),
-        "Put leases, Put txn, Get meta.json, Put nodes, \
-         List leases, Get txn, List nodes, Get meta.json, List leases, Get txn, Put txn, \
+        "Put leases, Put txn, Get meta.json, List leases, Put nodes, \
+         List nodes, Get meta.json, Put txn, \
          Put nodes, Put history, Put txn, Delete leases"
     );
 }
@@ -200,4 +200,21 @@ async fn a_typed_transaction_id_cannot_leave_the_log() {
         let is_bad_key = matches!(found, Err(StateError::Store(pravo_backends::Error::Key(_))));
         assert!(is_bad_key, "{text}: {found:?}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_mark_on_a_node_that_another_holds_outlasts_that_holders_writes() {
+    let bucket = Bucket::with(&[("old", &[]), ("new", &[])]).await;
+    let (holder, destroyer) = (bucket.lock(&["new"]).await, bucket.lock(&["old"]).await);
+    destroyer.mark_unread(&addr("new")).await.unwrap();
+    for dependencies in [&["a"], &["b"]] {
+        put(&holder, "new", dependencies).await;
+    }
+    holder.end(Phase::Applied, "done").await.unwrap();
+    let view = bucket.runner().view().await.unwrap();
+    let record = view.record(&addr("new")).unwrap();
+    assert_eq!(
+        (&record.dependencies, record.refreshed_at),
+        (&vec![addr("b")], None)
+    );
 }
