@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::tfstate::{TfstateError, parse_as, without_bom};
 
 #[derive(Default)]
-pub struct Census {
+pub struct TfstateSummary {
     pub lineage: String,
     pub serial: u64,
     /// The objects of resources, without the answers of data sources.
@@ -47,7 +47,7 @@ struct Lock {
     created: String,
 }
 
-impl Census {
+impl TfstateSummary {
     pub fn of(bytes: &[u8]) -> Result<Self, TfstateError> {
         let outline: Outline = parse_as(bytes)?;
         let managed = outline.resources.iter().filter(|it| it.mode != "data");

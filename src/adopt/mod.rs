@@ -21,7 +21,7 @@ mod source;
 mod tfstate;
 
 pub use self::adoption::Adoption;
-pub use self::census::{Census, digest, lineage_for, lock_holder};
+pub use self::census::{TfstateSummary, digest, lineage_for, lock_holder};
 pub use self::estate::Estate;
 pub use self::object::import_object;
 pub use self::records::Records;

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use crate::graph::{Addr, Kind};
-use crate::redaction::scrub;
 use crate::runtime::{Known, Problem, Replay, RunError, Runtime, Stage};
 use crate::state::admin::{self, Imported};
 use crate::state::{Invocation, Record, State, View};
@@ -33,12 +32,7 @@ pub async fn import_object(
     };
     let nodes = BTreeMap::from([(addr.clone(), imported)]);
     let summary = format!("imported {addr}");
-    // The id of a password is the password, and the log is never sealed.
-    let invocation = Invocation {
-        command: scrub(&invocation.command).into_owned(),
-        ..invocation.clone()
-    };
-    Ok(admin::import(state, &view, &nodes, &summary, None, &invocation).await?)
+    Ok(admin::import(state, &view, &nodes, &summary, None, invocation).await?)
 }
 
 async fn find(runtime: &Runtime, view: &View, addr: &Addr, id: &str) -> Result<Record, RunError> {

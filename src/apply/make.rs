@@ -96,6 +96,9 @@ impl Run<'_> {
         if change.config_hash().is_some_and(|planned| planned != hash) {
             return Err(diverged(addr, vec![Divergence::Configuration]));
         }
+        if let Some(input) = self.plan.changed_outside_input(self.runtime, change) {
+            return Err(diverged(addr, vec![Divergence::Input(input)]));
+        }
         Ok(Evaluated {
             target: self.runtime.target(&node)?,
             change,

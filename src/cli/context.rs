@@ -10,10 +10,11 @@ use pravo_providers::Installer;
 use tokio::runtime::Handle;
 use tracing::level_filters::LevelFilter;
 
-use super::args::{Elsewhere, Global, Tags};
+use super::args::{Cli, Command, Elsewhere, Tags};
+use super::environment::{self, variable};
 use super::error::CliError;
-use super::identity::{self, variable};
 use super::ui::Ui;
+use super::{command_line, identity};
 use crate::frontend::cue::CueRoot;
 use crate::frontend::{Inputs, Root};
 use crate::graph::Language;
@@ -38,7 +39,7 @@ pub struct Context {
 
 impl Context {
     pub fn new(
-        global: &Global,
+        Cli { global, command }: &Cli,
         arguments: &[OsString],
         ui: Rc<Ui>,
         log_level: LevelFilter,
@@ -46,6 +47,8 @@ impl Context {
     ) -> Result<Self, CliError> {
         // Before `-C`: paths in the environment are relative to where it was set.
         let installer = installer()?;
+        let mut variables = environment::variables();
+        variables.started_in = std::env::current_dir().ok();
         if let Some(directory) = &global.chdir {
             std::env::set_current_dir(directory).map_err(|error| {
                 CliError::other(format!("cannot change to {}: {error}", directory.display()))
@@ -63,7 +66,12 @@ impl Context {
         };
         let label = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
         let (actor, reason) = (label(&global.actor), label(&global.reason));
-        let invocation = identity::invocation(arguments, actor.as_deref(), reason.as_deref());
+        let import_id = match command {
+            Command::Import(import) => Some(import.id.as_str()),
+            _ => None,
+        };
+        let logged = command_line::for_the_log(arguments, import_id);
+        let invocation = identity::invocation(&logged, actor.as_deref(), reason.as_deref());
         let environment = Environment {
             setup: Setup {
                 root,
@@ -76,7 +84,8 @@ impl Context {
             timing,
             named_actor: actor.map(|_| invocation.actor.clone()),
             invocation,
-            variables: identity::variables(),
+            variables,
+            typed_root: (global.chdir.as_ref()).map(|it| it.to_string_lossy().into_owned()),
         };
         Ok(Self {
             workspace: Workspace::new(environment, ui.clone()),

@@ -8,10 +8,10 @@ use tokio::sync::mpsc;
 
 use super::args::Mirrors;
 use super::context::Context;
+use super::environment::variable;
 use super::error::CliError;
-use super::identity::variable;
 use crate::frontend::cli_config::{CliConfig, CliConfigWarning};
-use crate::graph::Language;
+use crate::frontend::{Inputs, Root};
 use crate::install::Setup;
 use crate::stopwatch;
 
@@ -35,8 +35,11 @@ impl Mirrors {
                 .collect();
             installer.network_mirror = self.provider_mirror.clone();
         }
-        // With a filesystem mirror, that configuration matters only to the modules of an HCL root.
-        let has_modules = Language::of(context.workspace.root()) == Language::Hcl;
+        // With a filesystem mirror, that configuration matters only to modules.
+        let has_modules = match context.workspace.files(&Inputs::default()) {
+            Root::Cue(root) => root.scan().is_ok_and(|scan| !scan.modules.is_empty()),
+            Root::Hcl(_) => true,
+        };
         if installer.plugin_dirs.is_empty() || has_modules {
             let config = CliConfig::load(&variable).map_err(CliError::other)?;
             for warning in &config.warnings {

@@ -6,7 +6,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::identity::variable;
+use super::environment::variable;
 use super::render::harmless;
 use super::terminal::Stream;
 use crate::redaction::scrub;

@@ -1,9 +1,11 @@
 //! Commands, rendering, signals and exit codes.
 
 mod args;
+mod command_line;
 mod commands;
 mod context;
 mod downloads;
+mod environment;
 mod error;
 mod events;
 mod help;
@@ -76,7 +78,7 @@ fn run_here(arguments: &[OsString]) -> Code {
         let threads = Threads::start();
         let threads = threads.map_err(|error| CliError::other(format!("cannot start: {error}")))?;
         let level = logging::start(cli.global.verbose);
-        let context = Context::new(&cli.global, arguments, ui.clone(), level, threads.own())?;
+        let context = Context::new(&cli, arguments, ui.clone(), level, threads.own())?;
         if Language::of(context.workspace.root()) == Language::Cue {
             help::check_cue_flags(arguments).map_err(CliError::other)?;
         }

@@ -1,6 +1,7 @@
 //! What a command passes into a root from outside its files.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use crate::graph::SavedInputs;
@@ -28,9 +29,13 @@ pub enum Assignment {
     File(String),
 }
 
-/// The environment variables of this process. It has no `Debug`, because they hold credentials.
+/// The environment of this process. It has no `Debug`, because its variables hold credentials.
 #[derive(Clone, Default)]
-pub struct ProcessEnvironment(Rc<BTreeMap<String, String>>);
+pub struct ProcessEnvironment {
+    variables: Rc<BTreeMap<String, String>>,
+    /// The working directory before `-C`, if that is known.
+    pub started_in: Option<PathBuf>,
+}
 
 impl ProcessEnvironment {
     /// An empty variable counts as unset.
@@ -40,12 +45,15 @@ impl ProcessEnvironment {
 
     /// As [`get`](Self::get), but an empty variable has a value.
     pub fn exact(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str)
+        self.variables.get(name).map(String::as_str)
     }
 }
 
 impl FromIterator<(String, String)> for ProcessEnvironment {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(variables: I) -> Self {
-        Self(Rc::new(variables.into_iter().collect()))
+        Self {
+            variables: Rc::new(variables.into_iter().collect()),
+            started_in: None,
+        }
     }
 }

@@ -65,6 +65,18 @@ pub(super) fn left_behind(changes: &BTreeMap<Addr, Change>, graph: &Graph) -> Ve
     changes.values().filter_map(warning).collect()
 }
 
+/// Warns of each object that is destroyed because another has the place that it was to move to.
+pub(super) fn blocked_moves(changes: &BTreeMap<Addr, Change>, graph: &Graph) -> Vec<Warning> {
+    let warning = |change: &Change| {
+        let to = graph.route(&change.addr).pop()?;
+        graph.get(&to)?;
+        let from = change.addr.clone();
+        Some(Warning::NotMoved { from, to })
+    };
+    let removals = changes.values().filter(|it| it.action() == Action::Delete);
+    removals.filter_map(warning).collect()
+}
+
 /// Warns of an imported object that another node records too, and refuses to destroy it.
 pub(super) fn check_imports(
     changes: &BTreeMap<Addr, Change>,
@@ -103,6 +115,12 @@ pub(super) fn idle_triggers(graph: &Graph) -> impl Iterator<Item = Warning> {
     let is_recorded = |addr: &Addr| graph.get(addr).is_some_and(|node| node.kind.is_recorded());
     let warning = move |node: &Node| {
         let triggers = &node.lifecycle.replace_triggered_by;
+        if let Some(absent) = triggers.iter().find(|it| graph.get(&it.addr).is_none()) {
+            return Some(Warning::AbsentTrigger {
+                addr: node.addr.clone(),
+                trigger: absent.addr.clone(),
+            });
+        }
         let first = triggers.first()?;
         (!triggers.iter().any(|trigger| is_recorded(&trigger.addr))).then(|| Warning::IdleTrigger {
             addr: node.addr.clone(),

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::advice::{check_imports, idle_triggers, left_behind, rename_hints, warnings};
+use super::advice::{
+    blocked_moves, check_imports, idle_triggers, left_behind, rename_hints, warnings,
+};
 use super::moves::Moves;
 use super::outputs::{self, OutputValue};
 use super::planner::{Options, Planner};
@@ -146,6 +148,9 @@ impl Findings {
         warnings.extend(check_imports(&changes, view, runtime.spec.language())?);
         warnings.extend(idle_triggers(&graph));
         warnings.extend(left_behind(&changes, &graph));
+        if !options.destroy {
+            warnings.extend(blocked_moves(&changes, &graph));
+        }
         for change in changes.values_mut() {
             let node = view.node(change.moved_from().unwrap_or(&change.addr));
             let mut calls = node.into_iter().flat_map(|node| &node.unsettled);
@@ -191,6 +196,7 @@ impl Findings {
             owed: self.owed,
             files: BTreeMap::new(),
             files_read: Vec::new(),
+            outside_inputs: BTreeMap::new(),
             undecided: Vec::new(),
             baseline: None,
             company: BTreeMap::new(),

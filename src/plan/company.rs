@@ -15,7 +15,7 @@ const CONCURRENT_READS: usize = 32;
 
 /// What others have done or are doing to the node of one change.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Company {
+pub struct NodeActivity {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_applied: Option<LastApply>,
     /// The holder of its lock when the plan was made.
@@ -97,13 +97,13 @@ impl Plan {
                     .map_or_else(|| format!("txn {txn}"), LogEntry::describe)
             };
             let reservation = node.reservation.as_ref();
-            let own = Company {
+            let own = NodeActivity {
                 last_applied,
                 locked_by: holder.map(describe),
                 reserved_by: (reservation.filter(|it| it.until > self.created))
                     .map(|reservation| reservation.describe()),
             };
-            if own != Company::default() {
+            if own != NodeActivity::default() {
                 company.insert(change.addr.clone(), own);
             }
         }
@@ -164,7 +164,10 @@ async fn read_entries<'a>(
 }
 
 /// One warning for each commit that the checkout lacks, and for each holder.
-fn warnings(company: &BTreeMap<Addr, Company>, ancestry: Option<&dyn Ancestry>) -> Vec<Warning> {
+fn warnings(
+    company: &BTreeMap<Addr, NodeActivity>,
+    ancestry: Option<&dyn Ancestry>,
+) -> Vec<Warning> {
     let mut unmerged = BTreeMap::<_, (&LastApply, Vec<Addr>)>::new();
     let mut held = BTreeMap::<(bool, &String), Vec<Addr>>::new();
     for (addr, own) in company {

@@ -6,7 +6,7 @@ use pravo_providers::{AttributePath, Source, Value};
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::company::Company;
+use super::company::NodeActivity;
 use super::masking::{Secrets, to_json};
 use super::{
     Action, Change, Explanation, Explanations, LastApply, Limit, Marks, OutputChange, Plan, Reason,
@@ -329,7 +329,7 @@ impl<'a> Entry<'a> {
 }
 
 impl<'a> CompanyEntry<'a> {
-    fn new(company: &'a Company) -> Self {
+    fn new(company: &'a NodeActivity) -> Self {
         let last_applied = |last: &'a LastApply| LastApplyEntry {
             time: show_time(last.time),
             txn: last.txn.as_ref(),

@@ -19,6 +19,7 @@ mod model;
 mod moves;
 mod needs;
 mod outputs;
+mod outside_inputs;
 mod parts;
 mod planner;
 mod reason;

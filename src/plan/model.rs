@@ -7,7 +7,7 @@ use pravo_providers::Value;
 use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
-use super::company::Company;
+use super::company::NodeActivity;
 use super::{Action, Change, Hint, Limit, Warning};
 use crate::graph::{Addr, FileRead, Language, SavedInputs};
 use crate::state::{Expected, Outdated, PlanId, ReadTime, TxnId};
@@ -30,6 +30,8 @@ pub struct Plan {
     pub files: BTreeMap<String, String>,
     /// What the root's functions read from the disk.
     pub files_read: Vec<FileRead>,
+    /// A digest of each environment variable and remote state that a change with no hash reads.
+    pub outside_inputs: BTreeMap<Addr, String>,
     /// The nodes that are read by conditions which only the apply can decide.
     pub undecided: Vec<Addr>,
     /// What `--rebase` compares. Only a saved plan has one.
@@ -54,7 +56,7 @@ pub struct Plan {
     /// For each trigger, the objects outside a partial plan whose replacement it calls for.
     pub owed: BTreeMap<Addr, Outdated>,
     /// What others have done or are doing to the nodes that it changes.
-    pub company: BTreeMap<Addr, Company>,
+    pub company: BTreeMap<Addr, NodeActivity>,
 }
 
 /// Who made a plan, and what they passed in.

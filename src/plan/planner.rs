@@ -150,6 +150,7 @@ async fn plan_against(
         runtime.check_secrets_set(plan.depends_on.keys())?;
     }
     if options.saves {
+        plan.note_outside_inputs(runtime);
         let started = stopwatch::now();
         plan.note_baseline(runtime, &contents.view).await;
         log_phase("note the baseline", started);

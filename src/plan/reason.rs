@@ -131,6 +131,10 @@ pub enum Warning {
     SharedId { addr: Addr, owner: Addr },
     /// None of the triggers of `addr` has a record that could change. `trigger` is the first.
     IdleTrigger { addr: Addr, trigger: Addr },
+    /// `trigger`, which `addr` names, is an instance that its block does not have.
+    AbsentTrigger { addr: Addr, trigger: Addr },
+    /// The record at `from` is destroyed and not moved, since `to` has another.
+    NotMoved { from: Addr, to: Addr },
     /// `addr` has moved to the instance `now`, which does not have the object that `was` made.
     LeftBehind { addr: Addr, was: Addr, now: Addr },
     /// The plan leaves out a part of the root.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::baseline::Baseline;
 use super::change::{Answer, DataWork, Declared, Prior, Replacement, ResourceWork, Work};
-use super::company::Company;
+use super::company::NodeActivity;
 use super::{
     Action, Change, Hint, Limit, OutputChange, Plan, Provenance, Reason, RefreshMode, Stats,
     Warning, Wording,
@@ -50,13 +50,15 @@ pub struct StoredPlan {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     owed: BTreeMap<Addr, Outdated>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    company: BTreeMap<Addr, Company>,
+    company: BTreeMap<Addr, NodeActivity>,
     #[serde(default, skip_serializing_if = "Language::is_cue")]
     language: Language,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     files_read: Vec<FileRead>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     undecided: Vec<Addr>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    outside_inputs: BTreeMap<Addr, String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -130,6 +132,7 @@ impl StoredPlan {
             company: plan.company.clone(),
             language: plan.language,
             files_read: plan.files_read.clone(),
+            outside_inputs: plan.outside_inputs.clone(),
             undecided: plan.undecided.clone(),
         }
     }
@@ -164,6 +167,7 @@ impl StoredPlan {
             company: self.company,
             language: self.language,
             files_read: self.files_read,
+            outside_inputs: self.outside_inputs,
             undecided: self.undecided,
         })
     }

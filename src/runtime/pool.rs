@@ -25,6 +25,9 @@ pub struct Target {
     /// All that is unknown in `config` is a secret variable that is not set. The provider then counts
     /// as configured, so that what needs it fails, and is not silently left for the apply.
     lacks_only_secrets: bool,
+    /// All that is unknown in `config` waits for no node, as the time of the apply does. Then too it
+    /// counts as configured, or else no plan could ever read through it.
+    waits_for_nothing: bool,
 }
 
 /// An instance by its source and its address, and its configuration.
@@ -40,7 +43,9 @@ pub(super) struct Pool {
 
 impl Target {
     pub fn is_known(&self) -> bool {
-        self.lacks_only_secrets || self.config.as_ref().is_none_or(|c| c.is_wholly_known())
+        self.lacks_only_secrets
+            || self.waits_for_nothing
+            || self.config.as_ref().is_none_or(|c| c.is_wholly_known())
     }
 
     /// Whether the provider's settings are known, and differ from those under which `record` was
@@ -86,10 +91,16 @@ impl Runtime {
         config: &Config,
         credentials: &[AttributePath],
     ) -> Result<(), RunError> {
-        let digest = config.public_hash(credentials);
+        let waits_for_nothing = config.waits_for.is_empty();
+        let mut left_out = credentials.to_vec();
+        if waits_for_nothing {
+            left_out.extend(config.value.unknown_paths());
+        }
+        let digest = config.public_hash(&left_out);
         let target = Target {
             config: Some(Rc::new(config.value.clone())),
             lacks_only_secrets: digest.is_some() && self.missing_secrets.is_lacking(&instance.addr),
+            waits_for_nothing,
             digest,
             ..self.unconfigured(instance)?
         };
@@ -107,6 +118,7 @@ impl Runtime {
             config: None,
             digest: None,
             lacks_only_secrets: false,
+            waits_for_nothing: false,
         })
     }
 

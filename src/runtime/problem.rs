@@ -182,6 +182,8 @@ pub enum Divergence {
          function's result changed"
     )]
     Configuration,
+    #[error("it reads {0}, which has changed since the plan was made")]
+    Input(Addr),
     #[error("the plan found its object gone, and it exists")]
     NotGone,
     #[error("the plan has {}, and the provider now plans {}", .planned.name(), .now.name())]

@@ -9,6 +9,7 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use pravo_providers::{
     self as providers, AttributePath, EphemeralLease, Family, Provider, Schema, Value,
 };
+use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
@@ -23,6 +24,8 @@ pub(super) struct Transients {
     /// The results by address and configuration, so that a node that is visited twice is opened or
     /// called only once.
     results: RefCell<BTreeMap<(Addr, Value), Value>>,
+    /// A digest of the last result of each environment variable and remote state.
+    outside_inputs: RefCell<BTreeMap<Addr, String>>,
     open: RefCell<Vec<Open>>,
     opened: Cell<usize>,
     called: Cell<usize>,
@@ -72,11 +75,26 @@ impl Runtime {
         match result {
             Some(result) => {
                 self.spec.check_result(node, config, &result)?;
+                if let Kind::Env | Kind::RemoteOutputs = node.kind {
+                    let digest = Sha256::digest(result.to_plain_json().to_string());
+                    let mut digests = self.transients.outside_inputs.borrow_mut();
+                    digests.insert(node.addr.clone(), hex::encode(&digest[..16]));
+                }
                 self.spec.supply(node, config, &result, &[], how);
             }
             None => self.spec.withhold(node, config),
         }
         Ok(())
+    }
+
+    /// Whether any environment variable that is no secret, or any remote state, has been read.
+    pub fn has_read_outside_inputs(&self) -> bool {
+        !self.transients.outside_inputs.borrow().is_empty()
+    }
+
+    /// `None` unless `addr` is such a variable or state, and has been read.
+    pub fn digest_of_outside_input(&self, addr: &Addr) -> Option<String> {
+        self.transients.outside_inputs.borrow().get(addr).cloned()
     }
 
     /// How many ephemeral resources were opened, and how many functions called.

@@ -27,7 +27,7 @@ use self::pages::Site;
 use self::route::Route;
 use crate::escape::harmless;
 use crate::graph::{Addr, Language};
-use crate::state::{Record, StoredNode, View};
+use crate::state::{Record, StoredNode};
 use crate::workspace::StateTree;
 use crate::world::World;
 
@@ -54,11 +54,12 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 pub trait Notation {
     fn record(&self, addr: &Addr, record: &Record, language: Language) -> String;
 
-    /// The lines of the difference between two revisions of a node of `present`.
+    /// The lines of the difference between two revisions of a node, with the paths that are secret
+    /// in its newest record masked too.
     fn difference(
         &self,
         revisions: [&StoredNode; 2],
-        present: &View,
+        newest_secrets: &[String],
         language: Language,
     ) -> Vec<(Edit, String)>;
 }

@@ -1,11 +1,12 @@
 //! Looking at earlier revisions, and bringing them back.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Notice, OpenState, Result};
 use crate::graph::Addr;
 use crate::state::admin::{self, NodeChange, Restore, RestorePoint};
-use crate::state::{LogEntry, LogPage, StoredNode, TxnId};
+use crate::state::{LogEntry, LogPage, StoredNode, TxnId, View};
 
 impl OpenState<'_> {
     /// The transactions, newest first. With `addr`, only those that changed that node or group.
@@ -20,6 +21,15 @@ impl OpenState<'_> {
 
     pub async fn revision(&self, addr: &Addr, revision: u64) -> Result<Arc<StoredNode>> {
         Ok(admin::revision(&self.state, addr, revision).await?)
+    }
+
+    /// See [`admin::newest_secrets`].
+    pub async fn newest_secrets(
+        &self,
+        view: &View,
+        addrs: impl IntoIterator<Item = &Addr>,
+    ) -> Result<BTreeMap<Addr, Vec<String>>> {
+        Ok(admin::newest_secrets(&self.state, view, addrs).await?)
     }
 
     pub async fn changes_of(&self, txn: &TxnId) -> Result<(LogEntry, Vec<NodeChange>)> {

@@ -2,50 +2,17 @@
 
 use super::identity::language_of;
 use super::open::ready_for;
-use super::{Notice, OpenState, Result, StateUse, Workspace, WorkspaceError};
+use super::{Commands, Notice, OpenState, Result, StateUse, Workspace, WorkspaceError};
 use crate::encryption::KeySources;
-use crate::escape::shell_word;
 use crate::graph::Language;
 use crate::settings::StateSettings;
-use crate::state::{Access, Holder, LockMode, State, StateError, TxnId};
+use crate::state::{Access, LockMode, State, StateError};
 
 /// A shell command that prints the key, in place of a root's `key_command`.
 const KEY_COMMAND: &str = "PRAVO_KEY_COMMAND";
 
 /// Google's own tools take this for a server that stands in for GCS and needs no credentials.
 const GCS_EMULATOR: &str = "STORAGE_EMULATOR_HOST";
-
-/// Writes commands for an operator to copy, which reach one state from where the operator is.
-#[derive(Clone, Default)]
-pub struct Commands {
-    /// `None` for the state of the root in the working directory.
-    location: Option<String>,
-}
-
-impl Commands {
-    pub(super) fn at(location: String) -> Self {
-        let location = Some(location);
-        Self { location }
-    }
-
-    /// `pravo state` with `words`, each quoted for a shell.
-    pub fn state(&self, words: &[&str]) -> String {
-        let location = self.location.iter().flat_map(|it| ["--state", it]);
-        let words = ["pravo", "state"].into_iter().chain(words.iter().copied());
-        Vec::from_iter(words.chain(location).map(shell_word)).join(" ")
-    }
-
-    pub fn clear_lock(&self, holder: &Holder) -> String {
-        match holder.entry().id.as_str() {
-            txn if holder.stale => self.state(&["unlock", "--txn", txn]),
-            txn => self.state(&["unlock", "--txn", txn, "--force"]),
-        }
-    }
-
-    pub fn clear_reservation(&self, txn: &TxnId) -> String {
-        self.state(&["unlock", "--txn", txn.as_str()])
-    }
-}
 
 impl Workspace {
     /// Opens the state at `location`, with the keys that it names and the environment has. Unlike a

@@ -3,6 +3,7 @@
 
 mod adoption;
 mod apply;
+mod commands;
 mod copy;
 mod edit;
 mod error;
@@ -40,10 +41,10 @@ use std::sync::Arc;
 
 pub use self::adoption::{Adopted, AdoptionRequest};
 pub use self::apply::{ApplyRequest, Approval, Decision, Reviewer, SavedApplyRequest};
+pub use self::commands::Commands;
 pub use self::copy::{Copied, OldKeys};
 pub use self::error::{PlanSource, WorkspaceError};
 pub use self::identity::OtherRootsState;
-pub use self::location::Commands;
 pub use self::locks::{Force, Survey, UnlockTarget};
 pub use self::migration::ExportRequest;
 pub use self::open::{OpenState, StateUse};
@@ -75,6 +76,7 @@ pub struct Workspace {
     /// The actor, if one was named. The invocation has a default, which a plan does not show.
     named_actor: Option<String>,
     variables: ProcessEnvironment,
+    typed_root: Option<String>,
     operator: Rc<dyn Operator>,
     /// The process's only set, so that a signal counts however often the root is opened.
     interrupts: Interrupts,
@@ -90,6 +92,8 @@ pub struct Environment {
     pub invocation: Invocation,
     pub named_actor: Option<String>,
     pub variables: ProcessEnvironment,
+    /// What `-C` was given, which a suggested command has to repeat.
+    pub typed_root: Option<String>,
 }
 
 impl Workspace {
@@ -101,6 +105,7 @@ impl Workspace {
             invocation,
             named_actor,
             variables,
+            typed_root,
         } = environment;
         Self {
             stores: Stores::new(setup.root.clone(), world.clone(), timing),
@@ -109,6 +114,7 @@ impl Workspace {
             invocation,
             named_actor,
             variables,
+            typed_root,
             operator,
             interrupts: Interrupts::default(),
             catches_signals: Cell::new(false),

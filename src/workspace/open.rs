@@ -222,7 +222,7 @@ impl Workspace {
         Ok(OpenState {
             state: self.with_lock_mode(state, lock_mode),
             workspace: self,
-            commands: Commands::default(),
+            commands: self.commands(inputs),
             keys,
         })
     }

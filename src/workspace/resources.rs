@@ -7,7 +7,7 @@ use super::{Status, WatchedState};
 use crate::graph::Addr;
 use crate::runtime::visible_id;
 use crate::state::admin::{self, NodeChange};
-use crate::state::{LogEntry, StateError, StoredNode};
+use crate::state::{LogEntry, StateError, StoredNode, View};
 
 /// Words that a resource must all match, in any case.
 pub struct Search(Vec<String>);
@@ -132,5 +132,16 @@ impl WatchedState {
     ) -> Result<(Vec<(LogEntry, NodeChange)>, bool), StateError> {
         let (monitor, _) = self.open().await?;
         admin::changes_to(monitor.state(), addr, limit).await
+    }
+
+    /// See [`admin::newest_secrets`].
+    pub async fn newest_secrets(
+        &self,
+        view: &View,
+        addr: &Addr,
+    ) -> Result<Vec<String>, StateError> {
+        let (monitor, _) = self.open().await?;
+        let secrets = admin::newest_secrets(monitor.state(), view, [addr]).await?;
+        Ok(secrets.into_values().flatten().collect())
     }
 }

@@ -3,7 +3,7 @@
 
 use super::open::Session;
 use super::{Notice, Result, StateUse, Workspace, WorkspaceError};
-use crate::adopt::{self, Census, Records, TfstateError};
+use crate::adopt::{self, Records, TfstateError, TfstateSummary};
 use crate::encryption::KeySources;
 use crate::frontend::hcl::Tfstate;
 use crate::frontend::{Inputs, Root};
@@ -72,8 +72,8 @@ impl Found {
         }
     }
 
-    pub fn census(&self) -> Result<Census> {
-        Census::of(&self.bytes).map_err(|error| self.error(error))
+    pub fn census(&self) -> Result<TfstateSummary> {
+        TfstateSummary::of(&self.bytes).map_err(|error| self.error(error))
     }
 
     /// A state that cannot be read is known by its digest alone.

@@ -37,8 +37,8 @@ pub struct StateTree {
     stores: Stores,
     store: Connection,
     keyring: Keyring,
-    /// The location is that of the working directory's root, so commands need not name it.
-    is_roots: bool,
+    /// `None` unless the location is that of the root, in which case commands need not name it.
+    root_commands: Option<Commands>,
     last_search: Mutex<Option<Search>>,
     states: RefCell<BTreeMap<String, Rc<WatchedState>>>,
 }
@@ -93,7 +93,7 @@ impl Workspace {
             location: settings.location(self.root()),
             store: stores.connection(&settings).await?,
             keyring: stores.keyring(keys),
-            is_roots: location.is_none(),
+            root_commands: location.is_none().then(|| self.commands(inputs)),
             last_search: Mutex::default(),
             states: RefCell::default(),
             stores,
@@ -173,8 +173,8 @@ impl StateTree {
         };
         Rc::new(WatchedState {
             name: name.to_owned(),
-            commands: match name {
-                TOP if self.is_roots => Commands::default(),
+            commands: match (name, &self.root_commands) {
+                (TOP, Some(commands)) => commands.clone(),
                 _ => Commands::at(location.clone()),
             },
             unopened: self.stores.read_only(&self.store, folder, &location),

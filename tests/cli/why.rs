@@ -71,10 +71,10 @@ fn why_gives_the_reasons_of_skipped_nodes() {
     old: replace
       - -full: every resource is planned
       - replacement requested with -replace
-      - not read: -refresh=false
+      - not read: --refresh=false
     fresh: no-op
       - -full: every resource is planned
-      - not read: -refresh=false
+      - not read: --refresh=false
     ");
 
     std::fs::remove_file(cloud.path("cloud/things/old-1.json")).unwrap();
@@ -84,7 +84,7 @@ fn why_gives_the_reasons_of_skipped_nodes() {
       - refresh found the real state differs from the state (drift)
     fresh: no-op
       - skipped: nothing the provider saw has changed
-      - refreshed because -refresh=all reads every record; no drift
+      - refreshed because --refresh=all reads every record; no drift
     watched: delete
       - removed from the specification: the state still records it
     ");

@@ -25,6 +25,11 @@ pub trait Host {
         Err(io::ErrorKind::NotFound.into())
     }
 
+    /// Gives `visit` a file's content piece by piece, so that a host need not limit its size.
+    fn scan_file(&self, path: &Path, visit: &mut dyn FnMut(&[u8])) -> io::Result<()> {
+        self.read_file(path).map(|bytes| visit(&bytes))
+    }
+
     /// What is at a path, after symbolic links, or `None` if nothing is.
     fn file_kind(&self, _path: &Path) -> io::Result<Option<FileKind>> {
         Ok(None)

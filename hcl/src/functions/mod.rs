@@ -30,6 +30,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+pub use files::path::clean as clean_path;
 pub use host::{FileKind, Host, NoHost};
 
 use crate::Function;

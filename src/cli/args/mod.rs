@@ -22,7 +22,7 @@ pub use self::state::{
 pub use self::values::addresses;
 use crate::state::TxnId;
 
-/// Infrastructure as code in CUE, on OpenTofu and Terraform providers.
+/// Infrastructure as code in CUE or HCL, on OpenTofu and Terraform providers.
 #[derive(Parser)]
 #[command(
     name = "pravo",

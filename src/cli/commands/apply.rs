@@ -6,16 +6,15 @@ use super::summary::summarise;
 use super::{Outcome, plan};
 use crate::apply::{Portion, Report};
 use crate::cli::args::{Apply, Applying, Destroy, Planning, Scope, addresses};
+use crate::cli::command_line;
 use crate::cli::context::Context;
 use crate::cli::error::{CliError, Code};
-use crate::cli::identity::shell_words;
 use crate::cli::render::{Words, plan_text};
 use crate::cli::ui::Reply;
 use crate::plan::document::Document;
 use crate::plan::masking::Secrets;
 use crate::plan::{Marks, Plan};
 use crate::policy::PolicyError;
-use crate::redaction::scrub;
 use crate::time::show_time;
 use crate::workspace::{
     ApplyRequest, Approval, Decision, PlanRequest, Reviewer, SavedApplyRequest,
@@ -168,11 +167,17 @@ impl Reviewer for Prompt<'_> {
             ui.cancelled(what);
         }
         if reply == Reply::EndOfInput {
-            let (typed, hash) = (shell_words(&self.context.arguments), plan.hash());
+            let (typed, hash) = (
+                command_line::for_a_shell(&self.context.arguments),
+                plan.hash(),
+            );
             ui.say(
                 "There was no answer. Once this plan is approved, this applies it and no other:",
             );
-            ui.say(format!("{} --check {hash}", scrub(&typed)));
+            ui.say(match typed {
+                Some(typed) => format!("{typed} --check {hash}"),
+                None => format!("the same command with --check {hash}"),
+            });
         }
         reply == Reply::Yes
     }

@@ -14,14 +14,22 @@ use crate::workspace::OpenState;
 pub async fn diff(ui: &Ui, open: &OpenState<'_>, args: &args::Diff) -> Result<(), CliError> {
     let (entry, changes) = open.changes_of(&args.txn).await?;
     let (present, secrets) = (open.sound_nodes().await?, args.reveal.secrets());
-    let revisions = changes.iter().map(|NodeChange { before, after, .. }| {
-        Some(Revisions::new(
-            before.as_ref()?,
-            after.as_ref()?,
-            &present,
-            secrets,
-        ))
-    });
+    let addrs = changes.iter().map(|change| &change.logged.addr);
+    let newest = open.newest_secrets(&present, addrs).await?;
+    let revisions = changes.iter().map(
+        |NodeChange {
+             logged,
+             before,
+             after,
+         }| {
+            Some(Revisions::new(
+                before.as_ref()?,
+                after.as_ref()?,
+                &newest[&logged.addr],
+                secrets,
+            ))
+        },
+    );
     if ui.json {
         let mut document = entry_json(&entry);
         for (index, revisions) in revisions.enumerate() {
@@ -63,12 +71,14 @@ pub async fn restore(ui: &Ui, open: &OpenState<'_>, args: &args::Restore) -> Out
         }
     };
     let restore = open.prepare_restore(point).await?;
+    let addrs = restore.nodes.iter().map(|node| &node.current.addr);
+    let newest = open.newest_secrets(&restore.view, addrs).await?;
     let mut restored = Vec::new();
     for node in &restore.nodes {
         let revisions = Revisions::new(
             &node.current,
             &node.wanted,
-            &restore.view,
+            &newest[&node.current.addr],
             args.reveal.secrets(),
         );
         ui.end_section();

@@ -6,8 +6,8 @@ use serde_json::{Map, Value as Json, json};
 use super::Outcome;
 use crate::cli::args::{Init, Tags};
 use crate::cli::context::Context;
+use crate::cli::environment;
 use crate::cli::error::{CliError, Code};
-use crate::cli::identity;
 use crate::cli::ui::Ui;
 use crate::frontend::Root;
 use crate::frontend::cue::{CueRoot, Generated};
@@ -25,7 +25,8 @@ pub async fn init(context: &Context, args: &Init) -> Outcome {
         Root::Cue(files) => init_cue(context, args, &files, versions).await?,
         Root::Hcl(files) => init_hcl(context, args, &files, versions).await?,
     }
-    (context.ui).say("\npravo has been initialised. Run \"pravo plan\" to see what it would do.");
+    context.ui.end_section();
+    (context.ui).say("pravo has been initialised. Run \"pravo plan\" to see what it would do.");
     Ok(Code::Success)
 }
 
@@ -36,7 +37,7 @@ async fn init_cue(
     versions: Versions,
 ) -> Result<(), CliError> {
     let ui = &context.ui;
-    let cue_modules = files.fetch_modules(&identity::variables()).await?;
+    let cue_modules = files.fetch_modules(&environment::variables()).await?;
     if !cue_modules.is_empty() {
         ui.say("CUE modules:");
     }

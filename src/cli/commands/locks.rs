@@ -24,7 +24,7 @@ struct Finding {
     /// Set if the command covers several states.
     location: Option<String>,
     commands: Commands,
-    /// Or why there is none.
+    /// The state's locks, or the error that prevented reading them.
     survey: Result<Survey, String>,
 }
 
@@ -87,7 +87,7 @@ async fn report(
     if args.detailed_exitcode && surveys.any(Survey::needs_attention) {
         return Ok(Code::Changes);
     }
-    // An alert must not take what could not be read for calm.
+    // Exit with 1 if a state was unreadable, so that an alert does not report it as healthy.
     match shown.iter().filter(|it| !it.is_complete()).count() {
         unread @ 1.. if with_unsettled => Err(CliError::other(format!(
             "{} could not be read in full",

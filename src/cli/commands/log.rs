@@ -21,7 +21,7 @@ pub async fn log(ui: &Ui, open: &OpenState<'_>, args: &Log) -> Result<(), CliErr
         ui.print_json(&Vec::from_iter(page.entries.iter().map(entry_json)));
         return Ok(());
     }
-    if page.entries.is_empty() {
+    if page.entries.is_empty() && limit != Some(0) {
         ui.say(match &args.addr {
             Some(addr) => format!("No transaction in the log changed {addr}."),
             None => "No transactions.".to_owned(),

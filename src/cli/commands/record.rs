@@ -37,9 +37,12 @@ pub async fn show(
         ui.result(&json!({"addr": addr, "revision": node.revision, "attributes": null}));
         return Ok(());
     };
-    // What is secret now was secret then, even if nobody had said so yet.
-    let records = std::iter::once(record).chain(view.record(addr));
-    let masked = Vec::from_iter(records.flat_map(|record| secrets.paths(&record.sensitive)));
+    let newest = open.newest_secrets(&view, [addr]).await?;
+    let masked = [
+        secrets.paths(&record.sensitive),
+        secrets.paths(&newest[addr]),
+    ]
+    .concat();
     let (node, value) = (&*node, value_of(&record.object));
     let mut facts = facts(node, record, secrets);
     if ui.json {

@@ -40,7 +40,9 @@ pub async fn recover(ui: &Ui, open: &OpenState<'_>, args: &Recover) -> Outcome {
     if !recoverable.is_empty() && !is_approved(ui, args.auto_approve, &question).await? {
         return Ok(ui.cancelled("recovery"));
     }
-    ui.end_section();
+    if !recoverable.is_empty() {
+        ui.end_section();
+    }
     recovery.record().await?;
     let left = Vec::from_iter(recovery.left());
     ui.result(&json!({"recovered": recoverable, "not_adopted": left}));

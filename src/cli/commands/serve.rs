@@ -13,7 +13,7 @@ use crate::graph::{Addr, Language};
 use crate::plan::masking::Secrets;
 use crate::runtime::value_of;
 use crate::serve::{Edit, Notation, Server};
-use crate::state::{Record, StoredNode, View};
+use crate::state::{Record, StoredNode};
 
 pub async fn serve(context: &Context, args: &Serve) -> Outcome {
     let (ui, workspace) = (&context.ui, &context.workspace);
@@ -50,10 +50,10 @@ impl Notation for AsInPlans {
     fn difference(
         &self,
         [before, after]: [&StoredNode; 2],
-        present: &View,
+        newest_secrets: &[String],
         language: Language,
     ) -> Vec<(Edit, String)> {
-        let text = Revisions::new(before, after, present, Secrets::Masked).text(language);
+        let text = Revisions::new(before, after, newest_secrets, Secrets::Masked).text(language);
         let edit = |line: &Line| match line {
             Line::Diff(Marker::Added, _) => Edit::Added,
             Line::Diff(Marker::Removed, _) => Edit::Removed,

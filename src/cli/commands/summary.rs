@@ -6,6 +6,7 @@ use serde_json::{Map, json};
 use crate::apply::{Report, Tally};
 use crate::cli::render::{Line, Opening, count, field_text};
 use crate::cli::ui::Ui;
+use crate::escape::shell_word;
 use crate::plan::Plan;
 use crate::plan::masking::{Secrets, to_json};
 use crate::runtime::from_json;
@@ -69,7 +70,8 @@ pub fn summarise(ui: &Ui, plan: &Plan, report: &Report, file: Option<&str>) {
             if remaining == 1 { "s" } else { "" },
         );
         ui.say(format!(
-            "{changes} remain{s} in {file}; apply with \"pravo apply {file}\"."
+            "{changes} remain{s} in {file}; apply with \"pravo apply {}\".",
+            shell_word(file)
         ));
     }
     if !plan.destroy && report.outputs.iter().next().is_some() {

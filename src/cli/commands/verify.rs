@@ -27,9 +27,8 @@ pub async fn verify(ui: &Ui, open: &OpenState<'_>, args: &Verify) -> Outcome {
         }
         let objects = count(keys.len(), "object");
         if !args.repair {
-            ui.say(format!(
-                "\n\"pravo state verify --repair\" can rebuild {objects}."
-            ));
+            let command = open.commands.state(&["verify", "--repair"]);
+            ui.say(format!("\n\"{command}\" can rebuild {objects}."));
             break;
         }
         ui.say("\nA repair rewrites objects of the state. It does not change any infrastructure.");

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 
 const TAGS: &str = "declare a field with @tag(KEY), and pass -t KEY=VALUE";
 const SETTINGS: &str = "set $settings.state, which can use tags";
@@ -51,6 +51,27 @@ pub fn check(arguments: &[OsString]) -> Result<(), clap::Error> {
         }
     }
     Ok(())
+}
+
+/// Explains `--only` and `--part` where they are refused, since only `apply` has a saved plan.
+pub fn explain_selection(arguments: &[OsString], error: clap::Error) -> clap::Error {
+    let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+    let flag = flag.filter(|flag| flag == "--only" || flag == "--part");
+    let command = (arguments.iter()).find(|word| *word == "plan" || *word == "destroy");
+    let (Some(flag), Some(command), ErrorKind::UnknownArgument) = (flag, command, error.kind())
+    else {
+        return error;
+    };
+    let destroy = if command == "destroy" {
+        " --destroy"
+    } else {
+        ""
+    };
+    let message = format!(
+        "{flag} selects changes of a saved plan: run \"pravo plan{destroy} --out <file>\", then \
+         \"pravo apply <file> {flag} ...\". To plan only some resources, use --target\n"
+    );
+    clap::Error::raw(ErrorKind::UnknownArgument, message)
 }
 
 /// Refuses the flags that a CUE root would otherwise pass over.

@@ -21,7 +21,8 @@ pub fn grammar() -> Command {
 
 pub fn parse(arguments: &[OsString], colour: ColorChoice) -> Result<Cli, clap::Error> {
     habits::check(arguments)?;
-    let matches = grammar().color(colour).try_get_matches_from(arguments)?;
+    let matches = grammar().color(colour).try_get_matches_from(arguments);
+    let matches = matches.map_err(|error| habits::explain_selection(arguments, error))?;
     Cli::from_arg_matches(&matches)
 }
 

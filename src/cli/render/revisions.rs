@@ -8,7 +8,7 @@ use super::{Line, Marker, Text, count};
 use crate::graph::{Language, join};
 use crate::plan::masking::{Secrets, to_json};
 use crate::runtime::value_of;
-use crate::state::{Record, StoredNode, View};
+use crate::state::{Record, StoredNode};
 
 /// Two revisions of one node.
 pub struct Revisions<'a> {
@@ -18,17 +18,17 @@ pub struct Revisions<'a> {
 }
 
 impl<'a> Revisions<'a> {
-    /// What is secret in either revision is masked in both, and so is what `present` has as secret,
-    /// wherever the record has moved to since.
+    /// What is secret in either revision is masked in both, and so are the paths that the node's
+    /// newest record has as secret.
     pub fn new(
         before: &'a StoredNode,
         after: &'a StoredNode,
-        present: &View,
+        newest_secrets: &[String],
         secrets: Secrets,
     ) -> Self {
-        let now = (present.forwarded(&after.addr)).filter_map(|addr| present.record(addr));
-        let records = before.records().chain(after.records()).chain(now);
+        let records = before.records().chain(after.records());
         let masked = records.flat_map(|record| secrets.paths(&record.sensitive));
+        let masked = masked.chain(secrets.paths(newest_secrets));
         Self {
             masked: masked.collect(),
             before,

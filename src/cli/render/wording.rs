@@ -85,6 +85,13 @@ impl Wording for Words {
                 "{addr}: replace_triggered_by does nothing, as {trigger} is no resource; pass its \
                  value through one, such as the triggers of a null_resource"
             ),
+            Warning::AbsentTrigger { addr, trigger } => format!(
+                "{addr}: replace_triggered_by names {trigger}, which is not declared, and so \
+                 never triggers"
+            ),
+            Warning::NotMoved { from, to } => {
+                format!("{from} is destroyed and not moved, because {to} already has an object")
+            }
             Warning::LeftBehind { addr, was, now } => format!(
                 "{addr}: its provider instance changed from {was} to {now}, which does not have \
                  its object; the old object may be left behind, and pravo will no longer know of it"
@@ -245,7 +252,7 @@ fn some_of(names: &[impl AsRef<str>]) -> String {
 
 fn refresh_cause(cause: RefreshCause) -> &'static str {
     match cause {
-        RefreshCause::All => "-refresh=all reads every record",
+        RefreshCause::All => "--refresh=all reads every record",
         RefreshCause::ApplyCutShort => "an apply of it was cut short",
         RefreshCause::ProviderReconfigured => "its provider's configuration changed",
         RefreshCause::Due => "the record is older than its refresh age",
@@ -254,7 +261,7 @@ fn refresh_cause(cause: RefreshCause) -> &'static str {
 
 fn not_read(why: NotRead) -> String {
     match why {
-        NotRead::RefreshOff => "not read: -refresh=false".into(),
+        NotRead::RefreshOff => "not read: --refresh=false".into(),
         NotRead::ProviderConfigUnknown => {
             "not read: its provider's configuration is known only after apply".into()
         }

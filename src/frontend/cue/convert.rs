@@ -96,7 +96,7 @@ impl Converter<'_> {
                 let problem = format!("it is nested more than {DEEPEST_VALUE} levels deep");
                 return Err(invalid(attribute, problem, input.position.as_ref()));
             }
-            Shape::Unset if self.is_output_value() => {
+            Shape::Unset if self.has_no_schema() => {
                 return Err(self.not_concrete(input, "a bare type"));
             }
             Shape::Null | Shape::Unset => Value::Null,
@@ -150,10 +150,15 @@ impl Converter<'_> {
         }
     }
 
-    /// Whether the walk is inside an output's value. A bare type is an error there, because an
-    /// output has no schema by which it could mean "not set".
-    fn is_output_value(&self) -> bool {
-        self.node.kind == Kind::Output && self.path.first() == Some(&Step::from("value"))
+    /// Whether this is in the value of an output or in an argument of a function. Neither has a
+    /// schema by which a bare type could mean "not set".
+    fn has_no_schema(&self) -> bool {
+        let field = match self.node.kind {
+            Kind::Output => "value",
+            Kind::Call if self.node.instance.is_none() => "args",
+            _ => return false,
+        };
+        self.path.first() == Some(&Step::from(field))
     }
 
     fn not_concrete(&self, input: &Input, cause: &str) -> SpecError {

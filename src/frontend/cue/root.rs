@@ -57,7 +57,13 @@ impl CueRoot {
     /// the providers' packages have been generated.
     pub fn scan(&self) -> Result<Scan, LoadError> {
         let modules = self.dependencies()?;
-        Ok(scan::scan(&self.directory, &self.options, &modules)?)
+        scan::scan(&self.directory, &self.options, &modules).map_err(|error| {
+            if self.has_cue_files() {
+                LoadError::Spec(error)
+            } else {
+                LoadError::NoCueFiles(error)
+            }
+        })
     }
 
     /// Evaluates only `$settings`. So the state can be reached before `pravo init`, and while the

@@ -90,7 +90,7 @@ impl Scope for EarlyScope<'_> {
             Target::Local(name) => self.local(&name)?,
             Target::PathModule => self.directory.into(),
             Target::PathRoot => ".".into(),
-            Target::PathCwd => Value::string(&*self.files.root().to_string_lossy()),
+            Target::PathCwd => self.files.started_in(),
             Target::Workspace => self.workspace.into(),
             _ => {
                 let detail = "A backend, and a module's source and version, are needed before \

@@ -2,8 +2,8 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use pravo_hcl::{FileKind, Host, limits};
@@ -18,6 +18,7 @@ pub(super) const FILE_LIMIT: Limit = Limit(limits::FILE_BYTES as u64);
 /// Relative paths start at the root. It has no clock and no randomness.
 pub struct Files {
     root: PathBuf,
+    started_in: PathBuf,
     home: Option<PathBuf>,
     /// Where OpenTofu keeps its own data for this root, which is only ever read.
     data_directory: PathBuf,
@@ -32,6 +33,7 @@ impl Files {
     pub(super) fn new(root: &Path, environment: &ProcessEnvironment) -> Self {
         Self {
             root: root.to_owned(),
+            started_in: environment.started_in.clone().unwrap_or(root.to_owned()),
             home: environment.get("HOME").map(PathBuf::from),
             data_directory: (environment.get("TF_DATA_DIR").unwrap_or(".terraform")).into(),
             loaded: RefCell::default(),
@@ -98,6 +100,22 @@ impl Files {
         &self.root
     }
 
+    /// The value of `path.cwd`, which `-C` does not change.
+    pub(super) fn started_in(&self) -> pravo_hcl::Value {
+        self.started_in.to_string_lossy().as_ref().into()
+    }
+
+    /// Opening a pipe would wait for a writer.
+    fn ensure_regular(&self, path: &Path) -> io::Result<()> {
+        match self.file_kind(path)? {
+            Some(FileKind::Other) => Err(io::Error::new(
+                ErrorKind::Unsupported,
+                "it is not a regular file",
+            )),
+            _ => Ok(()),
+        }
+    }
+
     /// The path of a file in `.terraform`.
     pub(super) fn of_opentofu(&self, name: &str) -> PathBuf {
         self.data_directory.join(name)
@@ -111,10 +129,7 @@ impl Files {
 
 impl Host for Files {
     fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
-        // Opening a pipe would wait for a writer.
-        if self.file_kind(path)? == Some(FileKind::Other) {
-            return Err(io::Error::other("it is not a regular file"));
-        }
+        self.ensure_regular(path)?;
         let bytes = self.read_unrecorded(path)?;
         if !self.is_sealed.get() {
             (self.loaded.borrow_mut()).insert(self.portable_name(path), bytes.clone());
@@ -123,6 +138,19 @@ impl Host for Files {
             (self.borrowed.borrow_mut()).extend(key.map(|key| Path::new(OWN_MODULES).join(key)));
         }
         Ok(bytes)
+    }
+
+    fn scan_file(&self, path: &Path, visit: &mut dyn FnMut(&[u8])) -> io::Result<()> {
+        // What loading reads is kept whole, for the fingerprint.
+        if !self.is_sealed.get() {
+            return self.read_file(path).map(|bytes| visit(&bytes));
+        }
+        self.ensure_regular(path)?;
+        let (mut file, mut buffer) = (File::open(self.root.join(path))?, vec![0; 64 << 10]);
+        while let length @ 1.. = file.read(&mut buffer)? {
+            visit(&buffer[..length]);
+        }
+        Ok(())
     }
 
     fn file_kind(&self, path: &Path) -> io::Result<Option<FileKind>> {
@@ -154,22 +182,5 @@ pub(super) fn if_present(read: io::Result<Vec<u8>>) -> io::Result<Option<Vec<u8>
     match read {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         read => read.map(Some),
-    }
-}
-
-/// Resolves `.` and `..` in the text of a path, as OpenTofu does, without asking the disk.
-pub(super) fn clean(path: &str) -> String {
-    let mut steps = Vec::new();
-    for step in path.split('/') {
-        match step {
-            "" | "." => {}
-            ".." if steps.last().is_some_and(|last| *last != "..") => drop(steps.pop()),
-            _ => steps.push(step),
-        }
-    }
-    match (path.starts_with('/'), steps.join("/")) {
-        (true, joined) => format!("/{joined}"),
-        (false, joined) if joined.is_empty() => ".".to_owned(),
-        (false, joined) => joined,
     }
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
+use pravo_hcl::functions::clean_path;
 use pravo_hcl::module::{Module, ModuleCall};
 use pravo_hcl::{Diagnostics, Expression, FileKind, Host, Str, Type};
 use pravo_providers::Source;
 
 use super::early::{Caller, EarlyScope};
 use super::error::without_source;
-use super::files::clean;
 use super::modules::{Found, Installed, ModuleSource, Wanted};
 use super::providers;
 
@@ -185,7 +185,7 @@ impl<'a> Walk<'a> {
         }
         match source {
             ModuleSource::Local(path) => {
-                let directory = clean(&format!("{}/{path}", caller.directory));
+                let directory = clean_path(&format!("{}/{path}", caller.directory));
                 match &place.package {
                     Some(package) if !Path::new(&directory).starts_with(package) => {
                         Err(invalid("It leads out of the download that holds it.".into()).into())

@@ -24,6 +24,7 @@ pub async fn page(
     let missing = || Failure::NotFound(format!("{addr} is not in the state {}.", state.title()));
     let node = status.view.node(addr).ok_or_else(missing)?;
     let (changes, has_more) = state.history(addr, CHANGES).await?;
+    let secrets = state.newest_secrets(&status.view, addr).await?;
     Ok(html! {
         div.heading { h2.addr { (addr) } div.badges { (resources::flags(subject, node)) } }
         @for call in &node.unsettled {
@@ -39,7 +40,7 @@ pub async fn page(
             pre.card { (notation.record(addr, record, status.language)) }
         }
         @if !changes.is_empty() { h2.section { "History" } }
-        @for (entry, change) in &changes { (revision(subject, entry, change, notation)) }
+        @for (entry, change) in &changes { (revision(subject, entry, change, &secrets, notation)) }
         @if has_more {
             p.advice { "These are its newest changes. This lists them all:" }
             (command(&state.commands.state(&["log", addr.as_str(), "--all"])))
@@ -98,6 +99,7 @@ fn revision(
     subject: Subject<'_>,
     entry: &LogEntry,
     change: &NodeChange,
+    newest_secrets: &[String],
     notation: &dyn Notation,
 ) -> Markup {
     let (status, logged) = (subject.status, &change.logged);
@@ -118,7 +120,7 @@ fn revision(
             @match (&change.before, &change.after) {
                 _ if status.is_sealed => {},
                 (Some(before), Some(after)) => {
-                    @let lines = notation.difference([before, after], &status.view, status.language);
+                    @let lines = notation.difference([before, after], newest_secrets, status.language);
                     @if !lines.is_empty() {
                         pre.diff { @for (edit, line) in lines { span class=[class(edit)] { (line) "\n" } } }
                     }

@@ -309,3 +309,45 @@ resource "null_resource" "a" {
         ]
     );
 }
+
+#[test]
+fn a_resource_that_gains_count_moves_when_its_module_gets_a_key() {
+    let twins = twins(r#"module "m" { source = "./part" }"#);
+    twins.write(
+        "part/main.tf",
+        "resource \"terraform_data\" \"it\" {\n count = 1\n input = \"x\"\n}",
+    );
+    let actions = twins.step(
+        r#"
+module "m" {
+  source   = "./part"
+  for_each = { k = 1 }
+}
+moved {
+  from = module.m
+  to   = module.m["k"]
+}"#,
+    );
+    let moved = r#"move module.m.terraform_data.it and no-op module.m["k"].terraform_data.it[0]"#;
+    assert_eq!(actions, [moved]);
+}
+
+#[test]
+fn a_move_or_a_trigger_that_can_have_no_effect_is_warned_of() {
+    let twins = twins("resource \"terraform_data\" \"a\" {}\nresource \"terraform_data\" \"b\" {}");
+    twins.write(
+        "main.tf",
+        r#"
+resource "terraform_data" "keyed" { for_each = { key = 1 } }
+resource "terraform_data" "b" {
+  lifecycle { replace_triggered_by = [terraform_data.keyed["typo"]] }
+}
+moved {
+  from = terraform_data.a
+  to   = terraform_data.b
+}"#,
+    );
+    (twins.sandbox.pravo("plan").succeeds())
+        .mentions("terraform_data.a is destroyed and not moved, because terraform_data.b")
+        .mentions(r#"names terraform_data.keyed["typo"], which is not declared"#);
+}

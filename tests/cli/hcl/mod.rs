@@ -4,4 +4,5 @@ mod applying;
 mod commands;
 mod lifecycle;
 mod random_roots;
+mod reads;
 mod teams;

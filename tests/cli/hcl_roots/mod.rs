@@ -1,6 +1,7 @@
 //! An HCL root as a directory: its variables, modules, backend and lock file.
 
 mod backends;
+mod files;
 mod lock_file;
 mod modules;
 mod saved_plans;

@@ -107,3 +107,51 @@ fn a_secret_is_looked_for_in_the_file_that_gave_it() {
     fs::rename(sandbox.path("away"), sandbox.path("secret.tfvars")).unwrap();
     sandbox.pravo("apply p").succeeds();
 }
+
+#[test]
+fn a_changed_remote_output_stops_a_change_that_no_hash_covers() {
+    for reader in [
+        r#"input = "${terraform_data.first.id}-${data.terraform_remote_state.base.outputs.v}""#,
+        "provisioner \"local-exec\" {\n command = \"echo ${data.terraform_remote_state.base.outputs.v}\"\n}",
+    ] {
+        let sandbox = root(&format!(
+            r#"
+data "terraform_remote_state" "base" {{
+  backend = "local"
+  config  = {{ path = "base/terraform.tfstate" }}
+}}
+resource "terraform_data" "first" {{}}
+resource "terraform_data" "reader" {{
+  {reader}
+}}"#
+        ));
+        let publish = |value: &str| {
+            sandbox.write(
+                "base/main.tf",
+                format!("output \"v\" {{ value = \"{value}\" }}"),
+            );
+            sandbox.pravo("-C base apply --auto-approve").succeeds();
+        };
+        publish("one");
+        sandbox.pravo("plan --out p").succeeds();
+        publish("two");
+        (sandbox.pravo("apply p").exits(3)).mentions("it reads data.terraform_remote_state.base");
+        publish("one");
+        sandbox.pravo("apply p").succeeds();
+    }
+}
+
+#[test]
+fn a_suggested_command_selects_the_same_state_and_shows_no_secret() {
+    let sandbox = root(SECRETS);
+    sandbox.write("elsewhere/file", "");
+    (sandbox.pravo("plan --workspace eu --out p --reserve 1h")).succeeds();
+    let elsewhere = |command: &str| sandbox.shell(&format!("cd elsewhere && {command}"));
+    let locks = elsewhere("pravo -C .. state locks --workspace eu").stdout;
+    let (_, clear) = locks.split_once("to clear:").unwrap();
+    elsewhere(clear.lines().next().unwrap()).succeeds();
+    (sandbox.pravo("state locks --workspace eu")).omits("to clear");
+
+    let unanswered = sandbox.shell(r#"pravo apply --var "password=it's-a-secret" < /dev/null"#);
+    (unanswered.mentions("the same command with --check")).omits("a-secret");
+}

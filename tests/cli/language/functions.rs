@@ -69,3 +69,32 @@ web: $fault.#Resource.fault_thing & {name: "web", value: loud.result}"#,
         .mentions("tonumber")
         .omits("swordfish");
 }
+
+#[test]
+fn a_rebase_refuses_an_edit_to_a_file_behind_an_unknown_value() {
+    let cloud = Cloud::specified(
+        r#"
+base: $fault.#Resource.fault_thing & {name: "base"}
+page: pravo.#Function.templatefile & {args: ["page.tpl", {id: base.id}]}
+motd: pravo.#Function.file & {args: ["motd"]}
+web: $fault.#Resource.fault_thing & {name: "web", value: "\(page.result) \(motd.result)"}"#,
+    );
+    let files = [("page.tpl", "I am ${id}"), ("motd", "one")];
+    (files.iter()).for_each(|(name, text)| cloud.write(name, text));
+    cloud.pravo("plan --out p").succeeds();
+    for (name, text) in files {
+        cloud.write(name, "edited");
+        (cloud.pravo("apply p --rebase").exits(3)).mentions("no longer evaluates");
+        cloud.write(name, text);
+    }
+    cloud.write("main.cue", cloud.read("main.cue") + "\n// A remark.\n");
+    cloud.pravo("apply p --rebase").succeeds();
+}
+
+#[test]
+fn a_bare_type_in_an_argument_is_refused() {
+    let cloud = Cloud::specified(
+        r#"policy: pravo.#Function.jsonencode & {args: [{Effect: "Allow", Resource: string}]}"#,
+    );
+    (cloud.pravo("plan").exits(1)).mentions("policy.args[0].Resource");
+}

@@ -446,3 +446,19 @@ all: pravo.#Output & {value: pets.outputs.all}
         .succeeds()
         .mentions("3 destroyed");
 }
+
+#[test]
+fn what_a_module_depends_on_must_be_a_list() {
+    for value in [r#""base""#, "base", r#"{"terraform_data.d": "base"}"#] {
+        let sandbox = Sandbox::new(Backend::Directory);
+        sandbox.write("part/main.tf", r#"resource "terraform_data" "d" {}"#);
+        let root = format!(
+            r#"package root
+import "pravo.dev/pravo"
+base: pravo.#Env & {{name: "HOME"}}
+m: pravo.#Module & {{source: "./part", $depends_on: {value}}}"#
+        );
+        sandbox.write_root(".", &root);
+        (sandbox.shell("pravo init && pravo validate").exits(6)).mentions("must be a list");
+    }
+}

@@ -222,3 +222,31 @@ fn a_restore_keeps_the_protection_and_whose_work_the_record_is() {
         .mentions("prevent_destroy")
         .omits("to destroy");
 }
+
+#[test]
+fn what_became_secret_later_stays_masked_after_a_move_and_a_destruction() {
+    let root =
+        |value: &str| format!(r#"resource "terraform_data" "a" {{ triggers_replace = {value} }}"#);
+    let sandbox = pravo_harness::Sandbox::new(pravo_harness::Backend::Directory);
+    for value in [r#""swordfish""#, r#"sensitive("swordfish")"#] {
+        sandbox.write("main.tf", root(value));
+        sandbox.pravo("apply --auto-approve").succeeds();
+    }
+    let log = json(&sandbox, "state log");
+    let first = log.as_array().unwrap().last().unwrap()["id"]
+        .as_str()
+        .unwrap();
+    for step in [
+        "state mv terraform_data.a terraform_data.b",
+        "destroy --auto-approve",
+    ] {
+        sandbox.pravo(step).succeeds();
+        for command in [
+            "state show terraform_data.a --revision 1",
+            &format!("state diff {first}"),
+        ] {
+            sandbox.pravo(command).succeeds().omits("swordfish");
+            (sandbox.pravo(&format!("{command} --show-sensitive"))).mentions("swordfish");
+        }
+    }
+}

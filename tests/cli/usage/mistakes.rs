@@ -12,10 +12,13 @@ fn the_habits_of_opentofu_get_advice() {
         ("plan -refresh-only", "pravo drift"),
         ("apply -var x=1", "-t KEY=VALUE"),
         ("refresh", "pravo drift"),
+        ("destroy --only db", "pravo plan --destroy --out <file>"),
+        ("plan --part 1/2", "pravo apply <file> --part"),
     ] {
         sandbox.pravo(command).exits(1).mentions(advice);
     }
     sandbox.pravo("plan").exits(6).mentions("import-tfstate");
+    sandbox.pravo("init").exits(6).mentions(".tf files");
 }
 
 #[test]

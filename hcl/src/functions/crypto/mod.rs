@@ -57,7 +57,9 @@ fn text_hash<D: Digest>(call: &Call<'_>) -> Outcome<Vec<u8>> {
 }
 
 fn file_hash<D: Digest>(call: &Call<'_>) -> Outcome<Vec<u8>> {
-    Ok(D::digest(files::read(call)?).to_vec())
+    let mut digest = D::new();
+    files::scan(call, &mut |piece| digest.update(piece))?;
+    Ok(digest.finalize().to_vec())
 }
 
 fn bcrypt(call: &Call<'_>) -> Outcome {

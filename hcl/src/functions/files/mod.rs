@@ -1,7 +1,7 @@
 //! Functions of files and their paths. They reach the disk only through the host.
 
 pub(super) mod glob;
-mod path;
+pub(super) mod path;
 
 use std::io;
 use std::path::Path;
@@ -65,7 +65,7 @@ fn unreadable<T>(path: &str, error: &io::Error) -> Outcome<T> {
             0,
             format!("there is no file {path:?}; it must exist before the run starts"),
         ),
-        io::ErrorKind::FileTooLarge => beyond(0, message),
+        io::ErrorKind::FileTooLarge | io::ErrorKind::Unsupported => beyond(0, message),
         _ => refuse(0, message),
     }
 }
@@ -74,6 +74,12 @@ fn unreadable<T>(path: &str, error: &io::Error) -> Outcome<T> {
 pub(super) fn read(call: &Call<'_>) -> Outcome<Vec<u8>> {
     let path = path::clean(&expanded(call)?);
     (call.host().read_file(Path::new(&path))).or_else(|error| unreadable(&path, &error))
+}
+
+/// The same piece by piece, for a file of any size.
+pub(super) fn scan(call: &Call<'_>, visit: &mut dyn FnMut(&[u8])) -> Outcome<()> {
+    let path = path::clean(&expanded(call)?);
+    (call.host().scan_file(Path::new(&path), visit)).or_else(|error| unreadable(&path, &error))
 }
 
 /// A byte order mark and carriage returns stay in the text, as they do in OpenTofu.

@@ -4,8 +4,8 @@ fn names(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|name| !matches!(*name, "" | "."))
 }
 
-/// The shortest way to write a path.
-pub(super) fn clean(path: &str) -> String {
+/// The shortest way to write a path, found without asking the disk.
+pub fn clean(path: &str) -> String {
     let is_absolute = path.starts_with('/');
     let mut kept = Vec::new();
     for name in names(path) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use super::call::{Call, Rules};
+use super::call::{Call, ModuleRefactorings};
 use super::{Composite, Owner};
 use crate::frontend::cue::error::invalid_at;
 use crate::frontend::cue::spec::OUTPUTS;
@@ -45,7 +45,7 @@ impl<'a> Assembly<'a> {
                 None => assembly.nodes.push(Node::clone(node)),
             }
         }
-        assembly.set_aside();
+        assembly.defer_readers_of_pending_groups();
         let listed: BTreeSet<Addr> = assembly.nodes.iter().map(|it| it.addr.clone()).collect();
         for node in &mut assembly.nodes {
             // CUE has an edge to an output that it asked for before it knew that there is none.
@@ -59,7 +59,7 @@ impl<'a> Assembly<'a> {
         for (addr, call) in &calls {
             (graph.moved_groups).extend(call.arguments().from.clone().map(|it| (addr.clone(), it)));
         }
-        graph.refactoring = Some(Rc::new(Rules {
+        graph.refactoring = Some(Rc::new(ModuleRefactorings {
             moved_groups: graph.moved_groups.clone(),
             calls,
         }));
@@ -196,7 +196,7 @@ impl<'a> Assembly<'a> {
     }
 
     /// A node is listed only once all of its edges are, or it could be evaluated too early.
-    fn set_aside(&mut self) {
+    fn defer_readers_of_pending_groups(&mut self) {
         let mut readers: HashMap<&Addr, Vec<&Addr>> = HashMap::new();
         for node in self.nodes.iter().filter(|_| !self.pending.is_empty()) {
             (node.depends_on.iter()).for_each(|it| readers.entry(it).or_default().push(&node.addr));

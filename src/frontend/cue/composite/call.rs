@@ -45,7 +45,7 @@ pub(super) struct Arguments {
 }
 
 /// The `moved` and `removed` blocks and the protected resources of all modules.
-pub(super) struct Rules {
+pub(super) struct ModuleRefactorings {
     pub calls: BTreeMap<Addr, Rc<Call>>,
     pub moved_groups: BTreeMap<Addr, Addr>,
 }
@@ -91,7 +91,7 @@ impl Call {
 
 /// The module that holds `addr`, or that a record at `addr` is yet to move into, and the address
 /// as that module has it.
-pub(super) fn holder_of(
+pub(super) fn module_containing(
     calls: &BTreeMap<Addr, Rc<Call>>,
     moved_groups: &BTreeMap<Addr, Addr>,
     addr: &Addr,
@@ -114,30 +114,32 @@ pub(super) fn holder_of(
         .or_else(|| groups.find_map(|(group, former)| holder(&addr.regrouped(former, group)?)))
 }
 
-impl fmt::Debug for Rules {
+impl fmt::Debug for ModuleRefactorings {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Rules").finish_non_exhaustive()
+        formatter
+            .debug_struct("ModuleRefactorings")
+            .finish_non_exhaustive()
     }
 }
 
-impl Refactoring for Rules {
+impl Refactoring for ModuleRefactorings {
     fn route(&self, addr: &Addr) -> Vec<Addr> {
         let route = |(call, inner): (Rc<Call>, Addr)| {
             let route = call.guest.spec.graph().route(&inner);
             route.iter().map(|addr| call.outer(addr)).collect()
         };
-        holder_of(&self.calls, &self.moved_groups, addr)
+        module_containing(&self.calls, &self.moved_groups, addr)
             .map(route)
             .unwrap_or_default()
     }
 
     fn removal(&self, addr: &Addr) -> Option<Removal> {
-        let (call, inner) = holder_of(&self.calls, &self.moved_groups, addr)?;
+        let (call, inner) = module_containing(&self.calls, &self.moved_groups, addr)?;
         call.guest.spec.graph().removal(&inner)
     }
 
     fn is_protected(&self, addr: &Addr) -> Option<bool> {
-        let (call, inner) = holder_of(&self.calls, &self.moved_groups, addr)?;
+        let (call, inner) = module_containing(&self.calls, &self.moved_groups, addr)?;
         call.guest.spec.graph().is_protected(&inner)
     }
 }
@@ -192,6 +194,23 @@ impl CueSpec {
             from_inside: BTreeMap::new(),
             imported: (inside(IMPORT).map(|(key, _)| Addr::from_opentofu(key))).collect(),
         };
+        let lists = match field(&fields, "$depends_on") {
+            Some(node) if field(entries(Some(node)), "$kind").is_some() => vec![node],
+            Some(input) if matches!(input.shape, Shape::Struct(_)) => {
+                inside("$depends_on").map(|(_, list)| list).collect()
+            }
+            other => Vec::from_iter(other),
+        };
+        let may_be_list = |it: &&Input| matches!(it.shape, Shape::List(_) | Shape::Unknown);
+        if let Some(other) = lists.into_iter().find(|it| !may_be_list(it)) {
+            let problem = "must be a list of references, such as [db], or such lists by addresses \
+                           inside the module";
+            return Err(invalid(
+                addr.field("$depends_on"),
+                problem,
+                other.position.as_ref(),
+            ));
+        }
         match field(&fields, "$depends_on") {
             Some(input) if matches!(input.shape, Shape::Struct(_)) => {
                 arguments.awaited.extend(self.addrs_read(&input.reads));

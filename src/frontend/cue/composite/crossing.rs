@@ -156,7 +156,7 @@ impl Composite {
     }
 }
 
-/// One input. It has also read whatever decides which inputs there are.
+/// The input `name`, with the reads of the `inputs` struct added to its own.
 fn input_named(inputs: Option<&Input>, name: &str) -> Input {
     let mut own = field(entries(inputs), name).cloned().unwrap_or(Input {
         shape: match inputs.map(|all| &all.shape) {

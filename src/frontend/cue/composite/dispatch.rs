@@ -87,6 +87,14 @@ impl Spec for Composite {
 
     fn formula(&self, node: &Node, attribute: &str) -> String {
         match self.owner(&node.addr) {
+            None if node.kind == Kind::Call && node.instance.is_none() => {
+                let config = self.cue.config(node).unwrap_or_default();
+                let arguments = config.value.get("args").and_then(Value::as_list);
+                let name = node.type_name();
+                let files = (self.library).files_read_by(name, arguments.unwrap_or_default());
+                let digests = files.into_iter().map(|file| file.digest);
+                self.cue.formula(node, attribute) + &String::from_iter(digests)
+            }
             None => self.cue.formula(node, attribute),
             Some(Owner::Input(call, _)) => {
                 (self.cue).formula(&Node::bare(call.addr.clone(), Kind::Link), INPUTS)
@@ -212,7 +220,10 @@ impl Spec for Composite {
     }
 
     fn files_read(&self, changed: &[&Addr]) -> Vec<FileRead> {
-        for (call, inner) in changed.iter().filter_map(|addr| self.holder_of(addr)) {
+        for (call, inner) in changed
+            .iter()
+            .filter_map(|addr| self.module_containing(addr))
+        {
             call.guest.spec.read_files_of_commands(&inner);
         }
         self.library.files_read()
@@ -229,7 +240,7 @@ impl Spec for Composite {
         object: &Value,
         sensitive: &[AttributePath],
     ) -> Result<Vec<Command>, SpecError> {
-        let Some((call, inner)) = self.holder_of(addr) else {
+        let Some((call, inner)) = self.module_containing(addr) else {
             return Ok(Vec::new());
         };
         let commands = call.guest.spec.commands(&inner, when, object, sensitive);
@@ -237,7 +248,7 @@ impl Spec for Composite {
     }
 
     fn commands_formula(&self, addr: &Addr, when: Provisioning) -> Option<String> {
-        let (call, inner) = self.holder_of(addr)?;
+        let (call, inner) = self.module_containing(addr)?;
         call.guest.spec.commands_formula(&inner, when)
     }
 }

@@ -145,8 +145,8 @@ impl Composite {
     }
 
     /// The module that holds `addr`, and the address as that module has it.
-    fn holder_of(&self, addr: &Addr) -> Option<(Rc<Call>, Addr)> {
-        call::holder_of(&self.calls.borrow(), &self.graph().moved_groups, addr)
+    fn module_containing(&self, addr: &Addr) -> Option<(Rc<Call>, Addr)> {
+        call::module_containing(&self.calls.borrow(), &self.graph().moved_groups, addr)
     }
 
     fn rebuild_graph(&self) -> Result<(), SpecError> {

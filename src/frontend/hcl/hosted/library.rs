@@ -86,6 +86,15 @@ impl Library {
         }
     }
 
+    /// What a call of a function reads from the disk, as far as its arguments are known.
+    pub fn files_read_by(&self, name: &str, arguments: &[Value]) -> Vec<FileRead> {
+        let outside = self.outside.apart();
+        let arguments = arguments.iter().map(|it| from_provider(it, &Type::Any));
+        // A call that fails has still read what made it fail.
+        let _ = functions::find(name).map(|it| it.call(arguments.collect(), &outside));
+        outside.reads()
+    }
+
     /// Calls `visit` with the name and the content of each file of the modules.
     pub fn each_file(&self, visit: &mut dyn FnMut(&str, &[u8])) {
         self.modules.files.each_file(visit);

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Seek};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use pravo_hcl::functions::clean_path;
 use pravo_providers::{DownloadError, Version};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
@@ -12,7 +13,7 @@ use tempfile::TempDir;
 use super::source::{Archive, Package, RemoteSource};
 use super::{Found, Installed, OWN_MODULES, Wanted, archive, git};
 use crate::files::FileError;
-use crate::frontend::hcl::files::{Files, clean};
+use crate::frontend::hcl::files::Files;
 use crate::install::Setup;
 
 /// How many times one source may point to another.
@@ -127,7 +128,12 @@ impl<'a> Fetcher<'a> {
         // What git keeps for itself differs from one clone to the next.
         names.retain(|name| !name.split('/').any(|step| step == ".git"));
         names.sort();
-        (self.installed).add(wanted, version, clean(&format!("{package}/{inner}")), names);
+        (self.installed).add(
+            wanted,
+            version,
+            clean_path(&format!("{package}/{inner}")),
+            names,
+        );
         self.installed.write(&self.setup.root)?;
         Ok(true)
     }
@@ -185,7 +191,7 @@ fn follow(source: &RemoteSource, location: &str) -> Result<RemoteSource, Problem
             "It is a directory of this machine.".into(),
         ));
     }
-    next.subdirectory = clean(&format!("{}/{}", next.subdirectory, source.subdirectory));
+    next.subdirectory = clean_path(&format!("{}/{}", next.subdirectory, source.subdirectory));
     Ok(next)
 }
 

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use pravo_hcl::functions::clean_path;
 use pravo_providers::{DEFAULT_HOST, Version};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -13,7 +14,7 @@ use sha2::{Digest, Sha256};
 use super::source::{Package, RemoteSource};
 use super::{OWN_MODULES, Wanted};
 use crate::files::{FileError, write_if_changed};
-use crate::frontend::hcl::files::{Files, clean};
+use crate::frontend::hcl::files::Files;
 use crate::install::ModulePin;
 
 const MANIFEST: &str = "modules.json";
@@ -145,8 +146,8 @@ impl Installed {
         Some(Found {
             key: wanted.key.clone(),
             version: entry.version.clone(),
-            directory: clean(&entry.dir),
-            package: clean(&directory.join(&wanted.key).to_string_lossy()),
+            directory: clean_path(&entry.dir),
+            package: clean_path(&directory.join(&wanted.key).to_string_lossy()),
         })
     }
 

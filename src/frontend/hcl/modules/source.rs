@@ -4,10 +4,9 @@
 
 use std::str::FromStr;
 
+use pravo_hcl::functions::clean_path;
 use pravo_providers::{DEFAULT_HOST, ModuleAddress};
 use url::Url;
-
-use crate::frontend::hcl::files::clean;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ModuleSource {
@@ -104,7 +103,7 @@ impl FromStr for RemoteSource {
             None => (rest, ""),
         };
         let (package, inner) = package(method, place, query)?;
-        let subdirectory = clean(&format!("./{inner}/{subdirectory}"));
+        let subdirectory = clean_path(&format!("./{inner}/{subdirectory}"));
         if subdirectory.split('/').next() == Some("..") {
             return Err("The part after // leads out of the download.".to_owned());
         }
@@ -146,12 +145,12 @@ fn package<'a>(
         },
         (None | Some("git"), None) if place.starts_with('/') => match is_git {
             true => git(format!("file://{place}"), query)?,
-            false => Package::Directory(clean(place)),
+            false => Package::Directory(clean_path(place)),
         },
         (Some("git"), Some("https" | "http" | "ssh" | "git" | "file")) => {
             git(place.to_owned(), query)?
         }
-        (Some("file"), Some("file")) => Package::Directory(clean(&place["file://".len()..])),
+        (Some("file"), Some("file")) => Package::Directory(clean_path(&place["file://".len()..])),
         (Some("http" | "https"), Some("http" | "https")) => over_http(place, query)?,
         (None, _) if host.ends_with(".amazonaws.com") => return Err(unsupported("s3")),
         (None, _) if host.ends_with(".googleapis.com") => return Err(unsupported("gcs")),

@@ -16,7 +16,7 @@ use super::evaluation::Evaluation;
 use super::expansion::MOST_INSTANCES;
 use super::frame::Frame;
 use super::instance::{Block, Member, ModuleInstance, Shared, Subject};
-use super::position;
+use super::{position, to_provider};
 use crate::frontend::hcl::built_in::REMOTE_STATE;
 use crate::frontend::hcl::error::spec_error;
 use crate::frontend::hcl::tree::is_built_in;
@@ -202,7 +202,7 @@ impl<'a> Discovery<'a> {
                 ..Lifecycle::default()
             },
             _ => Lifecycle {
-                awaits: self.awaits(frame, resource, block, &addr),
+                awaits: Some(self.awaits(frame, resource, block, &addr, &edges)),
                 is_advisory: resource.check.is_some(),
                 ..Lifecycle::default()
             },
@@ -307,17 +307,20 @@ impl<'a> Discovery<'a> {
     }
 
     /// A read is put off for the resources that its block names itself, and for all that
-    /// `depends_on` leads to. Authors put a local value in between in order not to wait.
+    /// `depends_on` leads to. Authors put a local value in between in order not to wait. With a
+    /// condition, it is put off for all that its `edges` lead to.
     fn awaits(
         &mut self,
         frame: Frame<'_>,
         resource: &Resource,
         block: &ResourceBlock,
         addr: &Addr,
-    ) -> Option<Vec<Addr>> {
+        edges: &Edges,
+    ) -> Vec<Addr> {
         let lifecycle = &resource.lifecycle;
         if !lifecycle.preconditions.is_empty() || !lifecycle.postconditions.is_empty() {
-            return None;
+            (self.awaited_in_depth).insert(addr.clone(), edges.nodes.clone());
+            return Vec::new();
         }
         let managed = |traversal: &Traversal| match Target::of(traversal) {
             Ok((Target::Resource(name), _)) if name.mode == Mode::Managed => Some(name),
@@ -345,13 +348,15 @@ impl<'a> Discovery<'a> {
             match managed(&named[0]).map(has_instances) {
                 Some(true) => frame.add_depends_on(named, &mut direct),
                 Some(false) => {}
+                // Naming another data source puts nothing off.
+                None if matches!(Target::of(&named[0]), Ok((Target::Resource(_), _))) => {}
                 None => frame.add_depends_on(named, &mut deep),
             }
         }
         if !deep.nodes.is_empty() {
             self.awaited_in_depth.insert(addr.clone(), deep.nodes);
         }
-        Some(direct.sorted().nodes)
+        direct.sorted().nodes
     }
 
     fn widen_awaits(&mut self) {
@@ -450,7 +455,14 @@ fn triggers(frame: Frame<'_>, reference: &Reference) -> Vec<Trigger> {
     let (keys, steps) = match expansion.select(steps.first()) {
         Some(key) => (vec![key.clone()], &steps[usize::from(key.is_some())..]),
         None if steps.is_empty() => (expansion.keys(), steps),
-        None => return Vec::new(),
+        // The plan warns of a trigger that is no node.
+        None => {
+            return vec![Trigger {
+                addr: absent_instance(&module.slot(&name, None).addr, &steps[0]),
+                attribute: None,
+                fires_on_creation: false,
+            }];
+        }
     };
     // A step that leads nowhere, such as one into a set, leaves the attribute around it.
     let ty = &module.blueprint.resources[&name].shape.ty;
@@ -463,4 +475,13 @@ fn triggers(frame: Frame<'_>, reference: &Reference) -> Vec<Trigger> {
         fires_on_creation: false,
     };
     keys.into_iter().map(trigger).collect()
+}
+
+/// The address that `step` would select in `block`, which has no such instance.
+fn absent_instance(block: &Addr, step: &Selector) -> Addr {
+    let key = match step {
+        Selector::Attribute(name) => serde_json::Value::from(name.as_str()),
+        Selector::Key(key) => to_provider(key, &key.ty()).to_plain_json(),
+    };
+    Addr::from_opentofu(&format!("{block}[{key}]"))
 }

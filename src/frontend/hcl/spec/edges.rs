@@ -160,7 +160,11 @@ impl Evaluation {
         edges.add(&self.edges(module, Shared::Start));
         match block {
             Block::Resource(name) => frame.add_resource(name, edges),
-            Block::Call(name) => frame.add_depends_on(&declared.calls[name].depends_on, edges),
+            Block::Call(name) => {
+                let call = &declared.calls[name];
+                frame.add_depends_on(&call.depends_on, edges);
+                (call.inputs.values()).for_each(|it| frame.add_expression(&it.expression, edges));
+            }
             Block::Provider(_) | Block::Import(_) => {}
         }
     }

@@ -160,10 +160,7 @@ impl Scope for Frame<'_> {
             Target::Itself => self.itself.ok_or_else(absent)?.clone(),
             Target::PathModule => module.blueprint.tree.directory.as_str().into(),
             Target::PathRoot => ".".into(),
-            Target::PathCwd => {
-                let directory = self.host.working_directory().map_err(|_| absent())?;
-                directory.to_string_lossy().as_ref().into()
-            }
+            Target::PathCwd => evaluation.program.files.started_in(),
             Target::Workspace => evaluation.program.workspace.as_str().into(),
             Target::Applying => {
                 let is_applying = evaluation

@@ -37,7 +37,7 @@ impl Outside {
         }
     }
 
-    /// The same outside, with a list of reads of its own.
+    /// A copy whose reads of files are listed apart, and so are no inputs of the plan.
     pub fn apart(&self) -> Self {
         Self {
             tracker: self.tracker.clone(),
@@ -80,7 +80,7 @@ impl Outside {
     fn confirms(&self, read: &FileRead) -> bool {
         let (again, path) = (self.apart(), &self.files.path_of(&read.path));
         match read.aspect {
-            FileAspect::Content => drop(again.read_file(path)),
+            FileAspect::Content => drop(again.scan_file(path, &mut |_| {})),
             FileAspect::Kind => drop(again.file_kind(path)),
             FileAspect::Matches => drop(again.find_files(&path.to_string_lossy())),
         }
@@ -89,7 +89,11 @@ impl Outside {
 
     /// `found` is `None` if looking failed.
     fn note(&self, path: &Path, aspect: FileAspect, found: Option<&[u8]>) {
-        let digest = found.map(|found| hex::encode(&Sha256::digest(found)[..16]));
+        self.note_digest(path, aspect, found.map(Sha256::new_with_prefix));
+    }
+
+    fn note_digest(&self, path: &Path, aspect: FileAspect, found: Option<Sha256>) {
+        let digest = found.map(|found| hex::encode(&found.finalize()[..16]));
         let mut reads = self.reads.borrow_mut();
         let read = reads.entry((self.files.portable_name(path), aspect));
         read.or_insert(digest.unwrap_or_default());
@@ -105,6 +109,16 @@ impl Host for Outside {
         let content = self.files.read_file(path);
         self.note(path, FileAspect::Content, content.as_deref().ok());
         content
+    }
+
+    fn scan_file(&self, path: &Path, visit: &mut dyn FnMut(&[u8])) -> io::Result<()> {
+        let mut digest = Sha256::new();
+        let scanned = self.files.scan_file(path, &mut |piece| {
+            digest.update(piece);
+            visit(piece);
+        });
+        self.note_digest(path, FileAspect::Content, scanned.is_ok().then_some(digest));
+        scanned
     }
 
     fn file_kind(&self, path: &Path) -> io::Result<Option<FileKind>> {

@@ -206,10 +206,11 @@ impl Rules {
     }
 
     /// `a` becomes `a[0]` when its block gains `count`, and the other way round, unless a `moved`
-    /// block speaks of it.
-    fn implied(&self, steps: &[Step]) -> Option<Vec<Step>> {
+    /// block speaks of it. The steps before `first` stay as they are.
+    fn implied(&self, steps: &[Step], first: usize) -> Option<Vec<Step>> {
         let mut moved = steps.to_vec();
-        for (index, repetition) in repetitions(&self.root, steps).into_iter().enumerate() {
+        let repetitions = repetitions(&self.root, steps).into_iter().enumerate();
+        for (index, repetition) in repetitions.skip(first) {
             let key = match (repetition, &steps[index].key) {
                 (Repetition::Count(_), None) => Some(InstanceKey::Index(0)),
                 (Repetition::Single | Repetition::Enabled(_), Some(InstanceKey::Index(0))) => None,
@@ -261,6 +262,7 @@ impl Refactoring for Rules {
             return Vec::new();
         };
         let (mut route, mut unused) = (Vec::new(), Vec::from_iter(&self.moves));
+        let recorded = steps.clone();
         let first_to_apply = |rules: &[&Move], steps: &[Step]| {
             let mut rules = rules.iter().enumerate();
             rules.find_map(|(index, rule)| Some((index, rule.apply(steps)?)))
@@ -270,8 +272,10 @@ impl Refactoring for Rules {
             route.push(addr_of(&moved));
             steps = moved;
         }
-        if route.is_empty() {
-            route.extend(self.implied(&steps).map(|moved| addr_of(&moved)));
+        // OpenTofu implies a move only for a block that the state has under the same names.
+        if (recorded.iter().map(|step| &step.name)).eq(steps.iter().map(|step| &step.name)) {
+            let first = if route.is_empty() { 0 } else { steps.len() - 1 };
+            route.extend(self.implied(&steps, first).map(|moved| addr_of(&moved)));
         }
         route
     }
