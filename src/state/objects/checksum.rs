@@ -20,8 +20,25 @@ const DIGITS: usize = 32;
 
 /// Inserts a digest of `json` as its first field. `json` must be an object that has fields.
 pub fn add(json: &[u8]) -> Vec<u8> {
-    let digest = hex::encode(&Sha256::digest(json)[..DIGITS / 2]);
-    [START, digest.as_bytes(), END, &json[1..]].concat()
+    let fields = &json[1..];
+    [START, digest(fields).as_bytes(), END, fields].concat()
+}
+
+/// Whether `body` has a checksum, and matches it.
+pub fn holds(body: &[u8]) -> bool {
+    verified_fields(body).is_some()
+}
+
+/// All that follows the checksum, if that is right.
+fn verified_fields(body: &[u8]) -> Option<&[u8]> {
+    let (stored, rest) = body.strip_prefix(START)?.split_at_checked(DIGITS)?;
+    (rest.strip_prefix(END)).filter(|fields| digest(fields).as_bytes() == stored)
+}
+
+/// The digest of the object that has `fields` after its opening brace.
+fn digest(fields: &[u8]) -> String {
+    let digest = Sha256::new_with_prefix("{").chain_update(fields);
+    hex::encode(&digest.finalize()[..DIGITS / 2])
 }
 
 /// Parses a body and verifies its checksum. A body that has none is damaged if `needs_checksum`
@@ -33,16 +50,12 @@ pub fn parse<T: DeserializeOwned>(
     needs_checksum: impl Fn(&T) -> bool,
 ) -> Result<T, StateError> {
     let mismatch = || objects.damaged(key, "its content does not match its checksum");
-    let Some(rest) = body.strip_prefix(START) else {
+    if !body.starts_with(START) {
         let value = objects.parse(key, body)?;
         return (!needs_checksum(&value))
             .then_some(value)
             .ok_or_else(mismatch);
-    };
-    let fields = rest.get(DIGITS + END.len()..).ok_or_else(mismatch)?;
-    let json = [b"{", fields].concat();
-    if add(&json) != body {
-        return Err(mismatch());
     }
-    objects.parse(key, &json)
+    let fields = verified_fields(body).ok_or_else(mismatch)?;
+    objects.parse(key, &[b"{", fields].concat())
 }

@@ -7,7 +7,7 @@ use super::cache::KnownMeta;
 use super::cas::{Attempt, compare_and_swap};
 use super::{Objects, VersionedNode, WriteMode, checksum, keys};
 use crate::state::error::{Damage, StateError};
-use crate::state::format::{FORMAT, Meta, encode};
+use crate::state::format::{FIRST_FORMAT, FORMAT, Meta, encode};
 
 /// The object that says what a state is. There is no state until it exists.
 #[derive(Clone, Copy)]
@@ -143,7 +143,7 @@ impl MetaObject<'_> {
 
     fn parse(self, body: &[u8]) -> Result<Meta, StateError> {
         let Header { format } = self.0.parse(keys::META, body)?;
-        if format > FORMAT {
+        if format > FORMAT && !has_damaged_format(body, format) {
             return Err(StateError::NewerFormat {
                 location: self.0.location(),
                 found: format,
@@ -172,4 +172,14 @@ impl MetaObject<'_> {
         }
         Ok(written)
     }
+}
+
+/// Whether `body` matches its checksum once a known format is put in place of `found`. A mismatch
+/// alone would not show damage, since a later format may have another kind of checksum.
+fn has_damaged_format(body: &[u8], found: u32) -> bool {
+    let (text, field) = (String::from_utf8_lossy(body), |it| {
+        format!("\"format\":{it},")
+    });
+    (FIRST_FORMAT..=FORMAT)
+        .any(|known| checksum::holds(text.replacen(&field(found), &field(known), 1).as_bytes()))
 }

@@ -288,3 +288,21 @@ async fn a_lease_that_was_listed_before_its_entry_stays_until_the_snapshot_has_i
     bucket.store.delete("nodes/db.json").await.unwrap();
     assert!(bucket.refusal().await.contains("nodes/db.json"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_format_that_was_damaged_is_not_taken_for_a_newer_one() {
+    let bucket = Bucket::with(&[("db", &[])]).await;
+    let meta = String::from_utf8(bucket.body("meta.json").await).unwrap();
+    let damaged = meta.replace(r#""format":1,"#, r#""format":9,"#);
+    bucket
+        .set("meta.json", damaged.replace("lineage", "origin").as_bytes())
+        .await;
+    let newer = bucket.runner().meta().await;
+    assert!(matches!(
+        newer,
+        Err(StateError::NewerFormat { found: 9, .. })
+    ));
+    bucket.set("meta.json", damaged.as_bytes()).await;
+    assert_eq!(bucket.findings().await, ["meta.json"]);
+    bucket.repair().await;
+}
