@@ -22,6 +22,8 @@ pub struct Config {
     pub ephemeral: Vec<(AttributePath, EphemeralOrigin)>,
     /// The nodes whose results the unknown parts wait for.
     pub waits_for: BTreeSet<Addr>,
+    /// Whether parts are unknown only because the apply has not begun, as its time is.
+    pub waits_only_for_apply: bool,
     /// Whether it read a node that the graph has no edge to. It may then have been evaluated too
     /// early, and the graph has to be discovered again.
     pub has_undiscovered_dependency: bool,

@@ -27,7 +27,7 @@ pub struct Target {
     lacks_only_secrets: bool,
     /// All that is unknown in `config` waits for no node, as the time of the apply does. Then too it
     /// counts as configured, or else no plan could ever read through it.
-    waits_for_nothing: bool,
+    waits_only_for_apply: bool,
 }
 
 /// An instance by its source and its address, and its configuration.
@@ -44,7 +44,7 @@ pub(super) struct Pool {
 impl Target {
     pub fn is_known(&self) -> bool {
         self.lacks_only_secrets
-            || self.waits_for_nothing
+            || self.waits_only_for_apply
             || self.config.as_ref().is_none_or(|c| c.is_wholly_known())
     }
 
@@ -91,16 +91,15 @@ impl Runtime {
         config: &Config,
         credentials: &[AttributePath],
     ) -> Result<(), RunError> {
-        let waits_for_nothing = config.waits_for.is_empty();
         let mut left_out = credentials.to_vec();
-        if waits_for_nothing {
+        if config.waits_only_for_apply {
             left_out.extend(config.value.unknown_paths());
         }
         let digest = config.public_hash(&left_out);
         let target = Target {
             config: Some(Rc::new(config.value.clone())),
             lacks_only_secrets: digest.is_some() && self.missing_secrets.is_lacking(&instance.addr),
-            waits_for_nothing,
+            waits_only_for_apply: config.waits_only_for_apply,
             digest,
             ..self.unconfigured(instance)?
         };
@@ -118,7 +117,7 @@ impl Runtime {
             config: None,
             digest: None,
             lacks_only_secrets: false,
-            waits_for_nothing: false,
+            waits_only_for_apply: false,
         })
     }
 

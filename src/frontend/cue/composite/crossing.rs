@@ -12,6 +12,13 @@ use crate::frontend::cue::lifecycle::IMPORT;
 use crate::frontend::cue::spec::{INPUTS, OUTPUTS};
 use crate::graph::{Addr, Config, ImportId, Kind, Node, Spec, SpecError};
 
+/// What the readers of a module's output see of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sight {
+    Value,
+    Unknown,
+}
+
 impl Composite {
     /// Gives the module its inputs as they are now, lists its nodes, and shows CUE its outputs.
     /// Returns whether one of those has changed.
@@ -50,7 +57,7 @@ impl Composite {
         for name in call.guest.output_names() {
             let node = graph.get(&Addr::from_opentofu(name));
             let config = node.and_then(|node| spec.config(node).ok());
-            has_changed |= self.note_output(call, name, config.as_ref(), true);
+            has_changed |= self.note_output(call, name, config.as_ref(), Sight::Value);
         }
         if has_changed || call.outputs.borrow().is_empty() {
             self.publish_outputs(call);
@@ -102,21 +109,22 @@ impl Composite {
         Ok(config)
     }
 
-    /// Takes an output's secrets from `config`, and if `has_value` its value too. Returns whether
+    /// Takes an output's secrets from `config`, and its value if readers see that. Returns whether
     /// what CUE is to see has changed.
     pub(super) fn note_output(
         &self,
         call: &Call,
         name: &str,
         config: Option<&Config>,
-        has_value: bool,
+        readers_see: Sight,
     ) -> bool {
         let (id, link) = (call.arguments().id, call.outer(&Addr::from_opentofu(name)));
         let is_secret = config.is_some_and(|config| config.secret_paths().next().is_some());
         if let Some(config) = config {
             (self.cue.taints.borrow_mut()).set_output(id, name, &link, config);
         }
-        let shown = config.filter(|_| has_value && !(is_secret && self.hides_secrets.get()));
+        let shown = config
+            .filter(|_| readers_see == Sight::Value && !(is_secret && self.hides_secrets.get()));
         let value = shown.map_or(Value::Unknown, |config| {
             config.value.get("value").cloned().unwrap_or_default()
         });

@@ -6,6 +6,7 @@ use pravo_providers::{AttributePath, Value};
 use sha2::{Digest, Sha256};
 
 use super::call::Call;
+use super::crossing::Sight;
 use super::{Composite, Owner};
 use crate::frontend::cue::error::invalid_at;
 use crate::frontend::cue::spec::INPUTS;
@@ -144,7 +145,7 @@ impl Spec for Composite {
             None => self.cue.supply(node, config, result, sensitive, how),
             Some(Owner::Input(call, name)) => call.guest.set_input(&name, config),
             Some(Owner::Output(call, inner)) => {
-                if self.note_output(&call, inner.addr.as_str(), Some(config), true) {
+                if self.note_output(&call, inner.addr.as_str(), Some(config), Sight::Value) {
                     self.publish_outputs(&call);
                 }
             }
@@ -160,7 +161,7 @@ impl Spec for Composite {
             None => self.cue.withhold(node, config),
             Some(Owner::Input(call, name)) => call.guest.withhold_input(&name, config),
             Some(Owner::Output(call, inner)) => {
-                if self.note_output(&call, inner.addr.as_str(), Some(config), false) {
+                if self.note_output(&call, inner.addr.as_str(), Some(config), Sight::Unknown) {
                     self.publish_outputs(&call);
                 }
             }

@@ -66,6 +66,7 @@ impl HclSpec {
         if !config.value.is_wholly_known() {
             let inputs = node.depends_on.iter();
             config.waits_for = inputs.filter(|it| self.is_unknown(it)).cloned().collect();
+            config.waits_only_for_apply = config.waits_for.is_empty();
         }
         Ok(config)
     }
