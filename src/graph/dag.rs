@@ -1,7 +1,9 @@
 //! The nodes of a root in dependency order, and the walks over their edges.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use super::{Addr, Instance, Kind, Node, Position, Refactoring, Removal, SpecError};
 use crate::order;
@@ -11,8 +13,8 @@ use crate::order;
 pub struct Graph {
     /// Each node comes after all that it depends on.
     nodes: Vec<Rc<Node>>,
-    by_addr: HashMap<Addr, usize>,
-    by_former_addr: HashMap<Addr, usize>,
+    by_addr: FxHashMap<Addr, usize>,
+    by_former_addr: FxHashMap<Addr, usize>,
     /// Where more nodes may appear.
     pub pending: Vec<Pending>,
     /// For each group that says that it has moved, its former address.
@@ -189,7 +191,7 @@ impl Graph {
 }
 
 fn edges_among(nodes: &[&Node]) -> Vec<Vec<usize>> {
-    let index: HashMap<&Addr, usize> = nodes.iter().map(|node| &node.addr).zip(0..).collect();
+    let index: FxHashMap<&Addr, usize> = nodes.iter().map(|node| &node.addr).zip(0..).collect();
     let edges_of = |node: &&Node| {
         let known = node.depends_on.iter().filter_map(|addr| index.get(addr));
         known.copied().collect()

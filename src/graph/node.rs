@@ -107,6 +107,6 @@ impl Instance {
     /// Whether records written under `source` belong to this provider.
     pub fn runs(&self, source: &str) -> bool {
         let mut sources = std::iter::once(&self.source).chain(&self.former_source);
-        sources.any(|own| own.to_string() == source)
+        sources.any(|own| own.is_spelt(source))
     }
 }

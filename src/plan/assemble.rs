@@ -137,7 +137,10 @@ impl Findings {
         let (view, recorded_outputs) = (&contents.view, &contents.outputs);
         let mut changes = self.changes;
         let graph = runtime.spec.graph();
-        let dependents = dependents(view, &self.moves);
+        let dependents = match changes.is_empty() {
+            true => Dependents::new(),
+            false => dependents(view, &self.moves),
+        };
         link_dependents(&mut changes, &dependents);
         spread_create_before_destroy(&mut changes, &graph, &dependents);
 

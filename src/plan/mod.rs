@@ -31,6 +31,7 @@ mod resource;
 mod scope;
 mod selection;
 mod staleness;
+mod startup;
 mod stored;
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use futures::stream::FuturesUnordered;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use rustc_hash::FxHashMap;
 
 use super::moves::{self, Moves};
 use super::outputs::OutputValue;
@@ -63,7 +64,7 @@ pub(super) struct Planner<'a> {
     pub options: &'a Options,
     pub view: &'a View,
     pub moves: RefCell<Moves>,
-    pub visits: RefCell<HashMap<Addr, Visit>>,
+    pub visits: RefCell<FxHashMap<Addr, Visit>>,
     pub readings: RefCell<HashMap<Addr, Rc<Reading>>>,
     /// What a partial plan covers, once its nodes have been visited.
     pub scope: OnceCell<Scope>,
@@ -343,9 +344,19 @@ impl<'a> Planner<'a> {
 
     async fn visit_all(&self, nodes: &[Rc<Node>]) -> Result<(), RunError> {
         let mut frontier = Frontier::new(&Graph::edges(nodes));
-        let mut running = FuturesUnordered::new();
         let mut failures = Vec::new();
         let mut counter = self.runtime.counter(Job::Planning, nodes.len());
+        let needed = self.instances_needed_by(nodes);
+        let visit = async |node: &Node| {
+            let visited = self.visit(node).await?;
+            if needed.contains(&node.addr)
+                && let Ok(target) = self.runtime.target(node)
+            {
+                Box::pin(self.start_provider(&target)).await;
+            }
+            Ok::<_, RunError>(visited)
+        };
+        let mut running = FuturesUnordered::new();
         loop {
             while failures.is_empty()
                 && running.len() < self.runtime.parallelism
@@ -355,7 +366,7 @@ impl<'a> Planner<'a> {
                     frontier.finish(index);
                     counter.count();
                 } else {
-                    running.push(async move { (index, self.visit(&nodes[index]).await) });
+                    running.push(visit(&nodes[index]).map(move |visited| (index, visited)));
                 }
             }
             match running.next().await {

@@ -63,9 +63,9 @@ impl ChangeDraft {
 impl Planner<'_> {
     pub async fn visit_resource(&self, node: &Node, config: &Config) -> Result<Visit, RunError> {
         let target = self.runtime.target(node)?;
-        self.check_source(node, &target)?;
-        let mut draft = self.draft(node, config, &target);
         let recorded = self.recorded(&node.addr);
+        self.check_source(node, recorded, &target)?;
+        let mut draft = self.draft(node, config, &target);
         if recorded.is_some() {
             draft.triggered_by = self.fired_triggers(node);
             let requested = (self.options.replace.iter()).any(|named| named.covers(&node.addr));
@@ -87,6 +87,9 @@ impl Planner<'_> {
         } else {
             Need::Incidental
         };
+        if need == Need::Needed {
+            Box::pin(self.start_providers_around(node, &target)).await;
+        }
         let reading = self.read_declared(node, need).await?;
         draft.refreshed = reading.is_some();
         let record = reading.as_ref().map(|reading| &reading.record).or(recorded);
@@ -253,8 +256,13 @@ impl Planner<'_> {
 
     /// Refuses a record that a provider of another source wrote, because the same type name may
     /// mean another thing altogether there.
-    fn check_source(&self, node: &Node, target: &Target) -> Result<(), RunError> {
-        match self.recorded(&node.addr) {
+    fn check_source(
+        &self,
+        node: &Node,
+        recorded: Option<&Record>,
+        target: &Target,
+    ) -> Result<(), RunError> {
+        match recorded {
             Some(record)
                 if record.mode == Mode::Managed
                     && record.type_name == node.type_name()

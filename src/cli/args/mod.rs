@@ -128,6 +128,12 @@ pub fn normalise(arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString>
             .get_subcommands()
             .for_each(|inner| collect(inner, names));
     }
+    let arguments = Vec::from_iter(arguments);
+    let has_one_dash = |word: &OsString| matches!(word.as_encoded_bytes(), [b'-', second, _, ..] if *second != b'-');
+    // Building the grammar takes a noticeable part of a small plan.
+    if !arguments.iter().any(has_one_dash) {
+        return arguments;
+    }
     let grammar = Cli::command();
     let mut names = HashSet::from(["help", "version"]);
     collect(&grammar, &mut names);

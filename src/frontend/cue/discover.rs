@@ -1,9 +1,10 @@
 //! Building the graph from the structs that carry a `$kind`.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use pravo_cue::{Discovery, Errors, Evaluator, Inputs, NodeId, Origin, Read};
+use rustc_hash::FxHashMap;
 
 use super::CueSpec;
 use super::address::{addr_of, node_addr};
@@ -24,7 +25,7 @@ const FUNCTION: &str = "function";
 
 /// The address of each node that the evaluator has listed.
 #[derive(Default)]
-pub(super) struct Addrs(HashMap<NodeId, Addr>);
+pub(super) struct Addrs(FxHashMap<NodeId, Addr>);
 
 impl Addrs {
     /// The node that `read` is of. Each output of a module is a node of its own.
@@ -49,7 +50,7 @@ pub(super) fn output_read_by(read: &Read) -> Option<&str> {
 #[derive(Default)]
 pub(super) struct Declarations {
     /// Entries are never removed, because a caller may still hold a node of an earlier graph.
-    by_addr: HashMap<Addr, Declaration>,
+    by_addr: FxHashMap<Addr, Declaration>,
     /// The nodes of the latest graph.
     pub addrs: Addrs,
     /// What each of the latest graph's pending groups waits for, in the same order as those.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use pravo_cue::{NodeId, Read};
 use pravo_providers::{AttributePath, Step};
+use rustc_hash::FxHashMap;
 
 use super::discover::output_read_by;
 use super::spec::OUTPUTS;
@@ -20,7 +21,7 @@ pub(super) struct Taint {
 /// The tainted fields of each node that has any. `None` stands for every field.
 #[derive(Default)]
 pub(super) struct Taints {
-    fields: HashMap<NodeId, Vec<(Option<String>, Taint)>>,
+    fields: FxHashMap<NodeId, Vec<(Option<String>, Taint)>>,
     /// The tainted outputs of each module.
     outputs: HashMap<NodeId, HashMap<String, Taint>>,
 }

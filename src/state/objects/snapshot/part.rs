@@ -77,7 +77,8 @@ impl Part {
     pub fn unpack(body: &[u8]) -> Option<Self> {
         let mut lines = lines::unpack(body);
         let mut part: Self = serde_json::from_slice(&lines.next()?.ok()?).ok()?;
-        let nodes = lines.map(|line| serde_json::from_slice(&line.ok()?).ok());
+        // Checking a whole line for UTF-8 is quicker than checking each of its strings.
+        let nodes = lines.map(|line| serde_json::from_str(str::from_utf8(&line.ok()?).ok()?).ok());
         part.nodes = nodes.collect::<Option<_>>()?;
         (part.format == FIRST_FORMAT).then_some(part)
     }
