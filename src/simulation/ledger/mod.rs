@@ -204,6 +204,13 @@ impl Ledger {
         {
             self.recorded.push((txn.clone(), new.clone()));
         }
+        // A result that lands between the revocation and the fence is then the last of its node.
+        if let Some(txn) = &new.holder
+            && self.txns[txn].phase == Phase::Revoked
+            && new.revision > old.revision
+        {
+            (self.recorded).retain(|(by, node)| by != txn || node.addr != *addr);
+        }
         self.follow_calls(&old, &new);
         self.nodes.insert(addr.clone(), new);
     }

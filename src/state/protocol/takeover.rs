@@ -1,12 +1,16 @@
 //! Taking locks away from a transaction: revoke it, fence its nodes, and delete its lease.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::history;
+use crate::graph::Addr;
 use crate::state::error::StateError;
-use crate::state::format::{LogAction, LogEntry, LoggedChange, Phase, StoredNode, Unrecognised};
+use crate::state::format::{
+    LogAction, LogEntry, LoggedChange, Phase, StoredNode, TxnId, Unrecognised,
+};
 use crate::state::objects::{
     CONCURRENT_REQUESTS, Image, Objects, Side, VersionedEntry, VersionedNode,
 };
@@ -20,19 +24,52 @@ pub struct Fenced {
     changed: Vec<Arc<StoredNode>>,
 }
 
+impl Fenced {
+    /// Whether `txn` locked a node that somebody else has fenced, and that does not show its work.
+    fn has_lost_sight_of_some(&self, txn: &LogEntry) -> bool {
+        let seen = self
+            .taken
+            .iter()
+            .chain(&self.changed)
+            .map(|node| &node.addr);
+        HashSet::<&Addr>::from_iter(seen).len() < txn.writes.len()
+    }
+
+    /// Whoever fenced a node may have died before logging it. Once the node has been changed again,
+    /// only the history shows what `txn` did to it.
+    async fn add_changed_from_history(
+        &mut self,
+        objects: &Objects,
+        txn: &TxnId,
+    ) -> Result<(), StateError> {
+        let image = match objects.history().read(txn, Side::After).await {
+            Err(StateError::Store(error)) if error.is_transient() => return Err(error.into()),
+            // Locks must be freed even if the history is damaged, or may not be read.
+            read => read.ok().flatten().unwrap_or_default(),
+        };
+        let known: HashSet<Addr> = self.changed.iter().map(|node| node.addr.clone()).collect();
+        let others = image.newest().filter(|node| !known.contains(&node.addr));
+        self.changed.extend(others.cloned());
+        Ok(())
+    }
+}
+
 /// Runs all three steps, and returns the nodes that were fenced. Each step is safe to repeat.
 pub async fn take_over(
     objects: &Objects,
     txn: VersionedEntry,
     by: &str,
 ) -> Result<Vec<StoredNode>, StateError> {
-    let id = txn.entry.id.clone();
+    let (id, is_resumed) = (txn.entry.id.clone(), txn.entry.needs_fence());
     let revoked = revoke(objects, txn, by, Phase::holds_locks).await?;
     if revoked.entry.phase != Phase::Revoked {
         // It ended by itself after all, and its lease stays until the snapshot has its work.
         return Ok(Vec::new());
     }
-    let fenced = fence(objects, &revoked.entry).await?;
+    let mut fenced = fence(objects, &revoked.entry).await?;
+    if is_resumed && fenced.has_lost_sight_of_some(&revoked.entry) {
+        fenced.add_changed_from_history(objects, &id).await?;
+    }
     log_fenced(objects, revoked, &fenced).await?;
     if !fenced.changed.is_empty()
         && let Err(error) = objects.snapshot().catch_up().await

@@ -1,5 +1,6 @@
 //! The history, restores and collections.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -281,4 +282,32 @@ async fn a_collection_that_fails_at_any_write_leaves_a_state_that_works() {
             return assert!(allowed > 10);
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_takeover_that_is_finished_late_logs_what_has_been_overwritten_since() {
+    let bucket = Bucket::with(&[("db", &[])]).await;
+    let dead = bucket.lock(&["db"]).await;
+    put(&dead, "db", &["second"]).await;
+    let id = dead.id().clone();
+    drop(dead);
+    tokio::time::sleep(2 * LEASE).await;
+
+    // The first to take over can revoke and fence, and then loses the log.
+    let (connection, entries) = (bucket.store.connection(), AtomicUsize::new(0));
+    connection.set_hook(move |call| {
+        let is_entry = call.kind == CallKind::Put && call.key.starts_with("txn/");
+        (is_entry && entries.fetch_add(1, Ordering::Relaxed) > 0).then_some(Fault::Deny)
+    });
+    let take_over = async |state: State| {
+        let holder = state.locks().holders().await.unwrap().remove(0);
+        state.locks().take_over(&holder, "ann").await
+    };
+    assert!(take_over(bucket.runner_on(&connection)).await.is_err());
+    bucket.put("db", &["third"]).await;
+    take_over(bucket.runner()).await.unwrap();
+
+    let entry = bucket.runner().log_entry(&id).await.unwrap().unwrap();
+    let logged = Vec::from_iter(entry.changes.iter().map(|it| (it.from, it.to)));
+    assert_eq!(logged, [(1, 2)]);
 }
