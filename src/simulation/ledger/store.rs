@@ -107,7 +107,11 @@ impl Ledger {
             let new = (self.nodes.get(addr).cloned()).unwrap_or_else(|| StoredNode::empty(addr));
             // A result that its writer has given up on may land after its node has been copied.
             let is_kept = ids(old).iter().all(|id| objects.contains(id));
-            self.require(is_kept || !new.unsettled.is_empty(), || {
+            // The source of a move that was cut short still has a copy of what its target took over.
+            let target = old.moved_to.as_ref().and_then(|target| left.get(target));
+            let mut sources = target.into_iter().flat_map(|target| &target.moved_from);
+            let has_moved = sources.any(|it| it.addr == *addr && it.revision == old.revision);
+            self.require(is_kept || has_moved || !new.unsettled.is_empty(), || {
                 format!("P12: a record of {addr} was collected")
             });
             let is_held = old
