@@ -76,9 +76,15 @@ async fn simulate(seed: u64) -> usize {
             .observe()
             .await
             .unwrap();
-        assert_eq!(occupied(&fresh.view), occupied(&whole), "seed {seed}");
         let watched = watcher.observe().await.unwrap();
-        assert_eq!(occupied(&watched.view), occupied(&whole), "seed {seed}");
+        for (who, seen) in [("a new monitor", fresh), ("the old monitor", watched)] {
+            assert_eq!(
+                occupied(&seen.view),
+                occupied(&whole),
+                "{who}, at seed {seed}:\n{}",
+                universe.ledger().trace.join("\n")
+            );
+        }
         // The leases twice, the snapshot's tags and the log.
         let has_listed_nodes = newcomer.link.requests().list > 4;
         unlisted +=

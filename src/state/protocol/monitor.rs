@@ -185,7 +185,10 @@ impl Monitor {
                     .chain(leases.holders.iter().map(Holder::entry))
                     .chain(&leases.ended);
                 let written = entries.flat_map(|entry| &entry.writes);
-                let doubtful = written.chain(reserved.map(|node| &node.addr)).collect();
+                // A write that a transaction gave up on may have landed after its end.
+                let failed = recent.iter().flat_map(|entry| &entry.failed);
+                let doubtful = written.chain(failed).chain(reserved.map(|node| &node.addr));
+                let doubtful = doubtful.collect();
                 objects.nodes().all_rereading(&doubtful).await?
             }
             _ => objects.nodes().all().await?,
