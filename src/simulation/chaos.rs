@@ -1,6 +1,6 @@
 //! Rival runners under every fault, and then a calm apply that must put everything right.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use jiff::SignedDuration;
 use pravo_backends::Store;
 use tokio::time::{Instant, sleep};
 
+use super::calm::{self, CALM};
 use super::cloud::text;
 use super::estate::Estate;
 use super::link::{Fate, Sabotage, at_once};
@@ -19,13 +20,9 @@ use crate::apply::{ApplyError, LockTimeout, Portion};
 use crate::encryption::Keyring;
 use crate::graph::addr;
 use crate::plan::{Options, Plan, RefreshMode};
-use crate::runtime::value_of;
 use crate::state::{Access, Invocation, Phase, StateError, admin};
 
 const THINGS: usize = 5;
-
-/// The number of the runners for whom nothing goes wrong.
-const CALM: usize = 0;
 
 /// Longer than any pause, late write or slow call.
 pub(super) const DUST_SETTLES: Duration = Duration::from_secs(600);
@@ -75,12 +72,9 @@ async fn simulate(universe: &Universe) {
         // A past leaves tombstones to collect, and older versions of objects to put back.
         if dice.chance(0.5) {
             let past = edit();
-            calm().converge(&past, &Options::default()).await.unwrap();
+            calm::apply_counting_writes(universe, &past).await;
         }
-        calm()
-            .converge(&original, &Options::default())
-            .await
-            .unwrap();
+        calm::apply_counting_writes(universe, &original).await;
     }
     let program = edit();
     let saved = (
@@ -138,15 +132,11 @@ async fn simulate(universe: &Universe) {
         recover(universe, runner).await;
     }
     let last = calm();
-    let options = Options {
-        refresh: RefreshMode::All,
-        ..Options::default()
-    };
-    let converged = last.converge(&original, &options).await.map(drop);
+    let converged = calm::converge(universe, &last, &original).await;
     universe.ledger().require(converged.is_ok(), || {
         format!("a calm apply failed: {converged:?}")
     });
-    check_the_end(universe, &last, &base, &original).await;
+    calm::check_the_end(universe, &last, &base, &original).await;
     if !universe.ledger().violations.is_empty() {
         return;
     }
@@ -351,68 +341,6 @@ async fn recover(universe: &Universe, runner: &Runner) {
     }
 }
 
-/// The state is the specification and the cloud is the state, but for what people were told to check.
-async fn check_the_end(
-    universe: &Universe,
-    runner: &Runner,
-    estate: &Estate,
-    program: &CueProgram,
-) {
-    let again = runner
-        .plan(
-            program,
-            &Options {
-                full: true,
-                ..Options::default()
-            },
-        )
-        .await
-        .unwrap();
-    let (view, outputs) = (
-        runner.state.view().await.unwrap(),
-        runner.state.outputs().await.unwrap(),
-    );
-    let mut ledger = universe.ledger();
-    let settled = again.changes.is_empty() && again.outputs.is_empty() && again.warnings.is_empty();
-    ledger.require(settled, || {
-        format!("a second plan is not empty: {:?}", again.changes.keys())
-    });
-
-    let addrs: Vec<&str> = view.records().map(|(addr, _)| addr.as_str()).collect();
-    ledger.require(addrs == estate.addresses(), || {
-        format!("the state has {addrs:?}")
-    });
-    let ids: Vec<_> = view
-        .records()
-        .map(|(_, record)| record.object.attributes["id"].clone())
-        .collect();
-    let output = outputs
-        .get(&addr("ids"))
-        .map(|output| output.value().clone());
-    ledger.require(output == Some(ids.into()), || {
-        format!("the output is {output:?}")
-    });
-
-    let objects = view
-        .nodes()
-        .flat_map(|node| node.records())
-        .map(|record| value_of(&record.object));
-    let recorded: BTreeMap<String, _> = objects.map(|thing| (text(&thing, "id"), thing)).collect();
-    let all: BTreeSet<String> = recorded
-        .keys()
-        .chain(ledger.things.keys())
-        .cloned()
-        .collect();
-    let in_doubt = ledger.in_doubt();
-    for id in all {
-        let agrees = recorded.get(&id) == ledger.things.get(&id);
-        let excused = in_doubt.contains(&id) && !recorded.contains_key(&id);
-        ledger.require(agrees || excused, || {
-            format!("P4: the state and the cloud differ on {id}")
-        });
-    }
-}
-
 fn run(seed: u64, sabotage: Option<Sabotage>) -> Universe {
     on_a_paused_clock(async {
         let mut universe = Universe::new(seed);
@@ -447,6 +375,7 @@ fn the_promises_hold() {
             "writes u",
             "moves the nodes to",
             "rolls back",
+            "checks an empty plan",
             "sees a live holder",
             "sees a stale holder",
             "has tried to restore: None",

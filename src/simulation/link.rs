@@ -45,6 +45,7 @@ pub struct Link {
 struct Status {
     steps: usize,
     requests: Requests,
+    nodes_read: usize,
     fate: Option<(usize, Fate)>,
     paused_until: Instant,
     down_until: Instant,
@@ -76,6 +77,7 @@ impl Link {
             status: Mutex::new(Status {
                 steps: 0,
                 requests: Requests::default(),
+                nodes_read: 0,
                 fate,
                 paused_until: Instant::now(),
                 down_until: Instant::now(),
@@ -86,6 +88,11 @@ impl Link {
 
     pub fn requests(&self) -> Requests {
         self.status.lock().unwrap().requests
+    }
+
+    /// How many requests were for a single node.
+    pub fn nodes_read(&self) -> usize {
+        self.status.lock().unwrap().nodes_read
     }
 
     async fn step(&self) {
@@ -206,6 +213,8 @@ impl Store for Link {
 
     async fn get(&self, key: &str) -> Result<Option<Object>, Error> {
         self.status.lock().unwrap().requests.get += 1;
+        let is_node = key.starts_with(&self.universe.ledger().folder);
+        self.status.lock().unwrap().nodes_read += usize::from(is_node);
         let owned = key.to_owned();
         let mut object = self.read(key, move |universe| universe.get(&owned)).await?;
         if self.status.lock().unwrap().unconfirmed.remove(key)

@@ -9,6 +9,7 @@
     reason = "a test takes its seeds from the environment, and prints what happened"
 )]
 
+mod calm;
 mod chaos;
 mod cloud;
 mod colliding;

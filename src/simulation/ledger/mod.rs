@@ -1,6 +1,7 @@
 //! What really happened: every write that landed, every provider call, and what the cloud holds.
 //! It checks the promises of `docs/state.md` as it goes.
 
+mod costs;
 mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,10 +10,11 @@ use jiff::Timestamp;
 use pravo_providers::Value;
 use tokio::time::Instant;
 
+use self::costs::Costs;
 use super::cloud::{ids, text};
 use super::damage::Injury;
 use crate::graph::Addr;
-use crate::plan::{Plan, Warning};
+use crate::plan::{Change, Plan, Warning};
 use crate::state::{CallId, LogEntry, Phase, PlanId, StoredNode, TxnId, Verb};
 
 #[derive(Default)]
@@ -35,6 +37,9 @@ pub struct Ledger {
     pub was_injured: bool,
     /// The things whose records a person has taken back, or forgotten.
     pub restored: BTreeSet<String>,
+    /// A call took effect after its result had been given up on. That is as if somebody had made the
+    /// change outside pravo.
+    pub had_late_call: bool,
     /// Every body that each key has had.
     versions: BTreeMap<String, Vec<Vec<u8>>>,
     /// Each revision that a transaction wrote while it was running.
@@ -43,10 +48,18 @@ pub struct Ledger {
     /// The keys of deleted entries. A late write can bring one back, and it then means nothing.
     collected: BTreeSet<String>,
     intents: BTreeMap<CallId, WrittenIntent>,
-    /// When each plan was finished, as a position in the trace, and its warnings.
-    plans: BTreeMap<PlanId, (usize, Vec<Warning>)>,
+    plans: BTreeMap<PlanId, MadePlan>,
+    costs: Costs,
     taken_over: BTreeSet<TxnId>,
     serials: BTreeMap<String, usize>,
+}
+
+struct MadePlan {
+    /// When it was finished, as a position in the trace.
+    position: usize,
+    warnings: Vec<Warning>,
+    /// The nodes that it changes, and those that it moves them from.
+    addrs: BTreeSet<Addr>,
 }
 
 struct WrittenIntent {
@@ -93,8 +106,13 @@ impl Ledger {
         self.require(injury.is_none(), || {
             format!("P11: a plan was made from {injury:?}")
         });
-        self.plans
-            .insert(plan.id.clone(), (self.trace.len(), plan.warnings.clone()));
+        let sources = plan.changes.values().filter_map(Change::moved_from);
+        let made = MadePlan {
+            position: self.trace.len(),
+            warnings: plan.warnings.clone(),
+            addrs: plan.changes.keys().chain(sources).cloned().collect(),
+        };
+        self.plans.insert(plan.id.clone(), made);
         let changes: Vec<String> = plan
             .changes
             .values()
@@ -128,6 +146,7 @@ impl Ledger {
         self.require(has_all, || {
             format!("P2: {} runs without all of its locks", txn.id)
         });
+        self.check_claim(runner, &txn);
         self.txns.insert(txn.id.clone(), txn);
     }
 
@@ -211,6 +230,7 @@ impl Ledger {
         {
             (self.recorded).retain(|(by, node)| by != txn || node.addr != *addr);
         }
+        self.count_write(runner, &old, &new);
         self.follow_calls(&old, &new);
         self.nodes.insert(addr.clone(), new);
     }
@@ -228,7 +248,7 @@ impl Ledger {
         let txn = new.holder.as_ref().map(|txn| &self.txns[txn]);
         let warnings = txn
             .and_then(|txn| self.plans.get(&txn.plan))
-            .map(|plan| plan.1.clone());
+            .map(|plan| plan.warnings.clone());
         for intent in old
             .unsettled
             .iter()
@@ -330,7 +350,7 @@ impl Ledger {
             .filter_map(|other| Some((other, self.intent_of(other)?)));
         let mut others = others.filter(|(other, _)| other.takes_effect);
         let clash = if call.verb == Verb::Destroy {
-            let planned_at = self.plans[&intent.plan].0;
+            let planned_at = self.plans[&intent.plan].position;
             others.any(|(other, theirs)| {
                 let standing = self
                     .things
@@ -367,6 +387,8 @@ impl Ledger {
     }
 
     pub fn call_landed(&mut self, call: usize) {
+        let intent = self.intent_of(&self.calls[call]);
+        self.had_late_call |= intent.is_some_and(|intent| intent.named);
         let Call {
             verb,
             thing,

@@ -1,0 +1,127 @@
+//! The applies before and after the faults, in which nothing goes wrong, and what they must show.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Universe;
+use super::cloud::text;
+use super::estate::Estate;
+use super::runner::{Luck, Runner};
+use crate::apply::{ApplyError, Portion};
+use crate::frontend::cue::CueProgram;
+use crate::graph::addr;
+use crate::plan::{Options, RefreshMode};
+use crate::runtime::value_of;
+use crate::state::Contents;
+
+/// The number of the runners for whom nothing goes wrong.
+pub const CALM: usize = 0;
+
+/// The writes of an apply that are not for a change: its lease, log entry, history, outputs and
+/// snapshot, and for the first, `meta.json` and the probe of the store.
+const MOST_OTHER_WRITES: usize = 20;
+
+/// How many nodes the snapshot may lag by.
+const MOST_NODES_READ: usize = 2;
+
+/// An apply with no rival writes what its changes call for, and a fixed number of other objects.
+pub async fn apply_counting_writes(universe: &Universe, program: &CueProgram) {
+    let runner = Runner::new(universe, CALM, Luck::default());
+    let before = universe.ledger().writes_for_changes();
+    runner.converge(program, &Options::default()).await.unwrap();
+    let mut ledger = universe.ledger();
+    let others = runner.link.requests().put - (ledger.writes_for_changes() - before);
+    ledger.require(others <= MOST_OTHER_WRITES, || {
+        format!("P9: an apply made {others} writes for no change")
+    });
+}
+
+/// Applies a default plan. If the next one is empty, a plan that skips nothing must be empty too.
+pub async fn converge(
+    universe: &Universe,
+    runner: &Runner,
+    program: &CueProgram,
+) -> Result<(), ApplyError> {
+    let default = Options::default();
+    let thorough = Options {
+        full: true,
+        refresh: RefreshMode::All,
+        ..Options::default()
+    };
+    runner.converge(program, &default).await?;
+    let seems_done = !runner.plan(program, &default).await?.has_effects();
+    let plan = runner.plan(program, &thorough).await?;
+    if seems_done && !universe.ledger().had_late_call {
+        let mut ledger = universe.ledger();
+        ledger.note(CALM, "checks an empty plan".to_owned());
+        ledger.require(!plan.has_effects(), || {
+            format!("P10: an empty plan hid {:?}", plan.changes.keys())
+        });
+    }
+    if !plan.changes.is_empty() || !plan.outputs.is_empty() {
+        runner.apply(program, &plan, &Portion::All).await?;
+    }
+    Ok(())
+}
+
+/// The state is the specification and the cloud is the state, but for what people were told to check.
+pub async fn check_the_end(
+    universe: &Universe,
+    runner: &Runner,
+    estate: &Estate,
+    program: &CueProgram,
+) {
+    let again = runner
+        .plan(
+            program,
+            &Options {
+                full: true,
+                ..Options::default()
+            },
+        )
+        .await
+        .unwrap();
+    let newcomer = Runner::new(universe, CALM, Luck::default());
+    let Contents { view, outputs, .. } = newcomer.state.contents().await.unwrap();
+    let (mut ledger, nodes_read) = (universe.ledger(), newcomer.link.nodes_read());
+    ledger.require(nodes_read <= MOST_NODES_READ, || {
+        format!("P9: opening the state read {nodes_read} nodes one by one")
+    });
+    let settled = again.changes.is_empty() && again.outputs.is_empty() && again.warnings.is_empty();
+    ledger.require(settled, || {
+        format!("a second plan is not empty: {:?}", again.changes.keys())
+    });
+
+    let addrs: Vec<&str> = view.records().map(|(addr, _)| addr.as_str()).collect();
+    ledger.require(addrs == estate.addresses(), || {
+        format!("the state has {addrs:?}")
+    });
+    let ids: Vec<_> = view
+        .records()
+        .map(|(_, record)| record.object.attributes["id"].clone())
+        .collect();
+    let output = outputs
+        .get(&addr("ids"))
+        .map(|output| output.value().clone());
+    ledger.require(output == Some(ids.into()), || {
+        format!("the output is {output:?}")
+    });
+
+    let objects = view
+        .nodes()
+        .flat_map(|node| node.records())
+        .map(|record| value_of(&record.object));
+    let recorded: BTreeMap<String, _> = objects.map(|thing| (text(&thing, "id"), thing)).collect();
+    let all: BTreeSet<String> = recorded
+        .keys()
+        .chain(ledger.things.keys())
+        .cloned()
+        .collect();
+    let in_doubt = ledger.in_doubt();
+    for id in all {
+        let agrees = recorded.get(&id) == ledger.things.get(&id);
+        let excused = in_doubt.contains(&id) && !recorded.contains_key(&id);
+        ledger.require(agrees || excused, || {
+            format!("P4: the state and the cloud differ on {id}")
+        });
+    }
+}
