@@ -191,7 +191,8 @@ impl Collector {
             self.note_read(Some(index));
             return self.visit_keys(steps);
         }
-        let fixed: Vec<Selector> = steps.iter().map_while(fixed_step).collect();
+        let mut fixed = Vec::with_capacity(steps.len());
+        fixed.extend(steps.iter().map_while(fixed_step));
         let mut rest = &steps[fixed.len()..];
         let traversal = Traversal {
             root: root.clone(),

@@ -176,6 +176,12 @@ impl Constraint {
         &self.ty
     }
 
+    /// This type with the defaults of `other`, if there is one, in place of its own.
+    pub(crate) fn with_defaults_of(self, other: Option<Self>) -> Self {
+        let defaults = other.map(|other| other.defaults).unwrap_or_default();
+        Self { defaults, ..self }
+    }
+
     /// Fills in the defaults, from the outside in, and converts the result to the type.
     pub fn convert(&self, value: &Value) -> Result<Value, ConversionError> {
         self.defaults.apply(value).convert(&self.ty)

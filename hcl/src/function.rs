@@ -1,7 +1,10 @@
 //! What a function is, and the rules that every call follows.
 
 use crate::eval::{Budget, render};
-use crate::{Attributes, Host, Marks, Number, NumberError, Scope, Str, Type, Value, Variables};
+use crate::{
+    Attributes, ConversionError, Host, Marks, Number, NumberError, Scope, Str, Type, Value,
+    Variables,
+};
 
 /// Why a call failed. The evaluator adds the function, the parameter's name and the place. It
 /// withholds the message if an argument is marked, so a message may quote its arguments.
@@ -29,6 +32,18 @@ impl FunctionError {
         Self {
             argument: Some(index),
             ..Self::new(message)
+        }
+    }
+
+    /// The argument at an index does not convert, which may be for one of pravo's limits.
+    pub(crate) fn conversion(
+        index: usize,
+        cause: &ConversionError,
+        message: impl ToString,
+    ) -> Self {
+        Self {
+            is_limit: cause.is_limit,
+            ..Self::argument(index, message)
         }
     }
 
@@ -144,10 +159,8 @@ impl Signature {
                 return Err(FunctionError::argument(index, message));
             };
             let converted = argument.convert(&parameter.ty);
-            *argument = converted.map_err(|error| FunctionError {
-                is_limit: error.is_limit,
-                ..FunctionError::argument(index, error)
-            })?;
+            *argument =
+                converted.map_err(|error| FunctionError::conversion(index, &error, &error))?;
             if !parameter.allows_marked {
                 marks |= argument.deep_marks();
                 *argument = argument.deeply_unmarked();

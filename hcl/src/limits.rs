@@ -24,6 +24,10 @@ pub const TEMPLATE_DEPTH: usize = 1024;
 /// The magnitude of a number other than zero lies between 2 to this power and its inverse.
 pub const NUMBER_EXPONENT: i64 = 1 << 16;
 
+/// The bytes of a compiled regular expression. A class of all letters, repeated the 1,000 times that
+/// the syntax allows, fits.
+pub const PATTERN_BYTES: usize = 128 << 20;
+
 /// The errors that are reported for one file or evaluation.
 pub const DIAGNOSTICS: usize = 100;
 

@@ -31,7 +31,7 @@ impl Decoder {
         let mut members = Vec::with_capacity(self.spec.attributes.len() + self.spec.blocks.len());
         for (name, spec) in &self.spec.attributes {
             let value = match (
-                self.attributes.get(name),
+                self.attribute(name),
                 self.spec.attributes_as_blocks.get(name),
             ) {
                 (Some(_), _) if inherited.is_unknown => Value::unknown(spec.ty.without_optional()),

@@ -23,7 +23,8 @@ use crate::{
 #[derive(Debug)]
 pub struct Decoder {
     spec: Arc<Spec>,
-    attributes: BTreeMap<Str, Attribute>,
+    /// In the order of their names. A map would make room for eleven.
+    attributes: Box<[Attribute]>,
     blocks: BTreeMap<Str, Vec<Nested>>,
     span: Span,
 }
@@ -89,7 +90,7 @@ impl Decoder {
         }
         Self {
             spec: Arc::clone(spec),
-            attributes: content.attributes,
+            attributes: content.attributes.into_values().collect(),
             blocks,
             span: body.span().clone(),
         }
@@ -110,8 +111,7 @@ impl Decoder {
     /// The place of an attribute, or of the first block of a kind.
     pub fn span_of(&self, name: &str) -> Option<&Span> {
         let block = || Some(&self.blocks.get(name)?.first()?.content.span);
-        self.attributes
-            .get(name)
+        self.attribute(name)
             .map(|attribute| &attribute.span)
             .or_else(block)
     }
@@ -125,7 +125,10 @@ impl Decoder {
 
     /// The names of the attributes and of the kinds of block that are written in the body.
     pub fn names(&self) -> impl Iterator<Item = &Str> {
-        self.attributes.keys().chain(self.blocks.keys())
+        self.attributes
+            .iter()
+            .map(|it| &it.name)
+            .chain(self.blocks.keys())
     }
 
     /// The uses of one attribute, or of all blocks of one kind.
@@ -138,7 +141,7 @@ impl Decoder {
     /// The text of one attribute, or of all blocks of one kind, without the space between their
     /// expressions.
     pub fn text_of(&self, name: &str) -> String {
-        let attribute = self.attributes.get(name).map(|it| it.expression.span());
+        let attribute = self.attribute(name).map(|it| it.expression.span());
         let mut text = format!("{name} {:?}", attribute.map(Span::text));
         for nested in self.blocks.get(name).into_iter().flatten() {
             let label = nested.label.as_ref().map(|label| label.span().text());
@@ -153,13 +156,18 @@ impl Decoder {
         text
     }
 
+    fn attribute(&self, name: &str) -> Option<&Attribute> {
+        let found = (self.attributes).binary_search_by(|it| it.name.as_str().cmp(name));
+        found.ok().map(|index| &self.attributes[index])
+    }
+
     fn visit(&self, collector: &mut Collector) {
         self.names()
             .for_each(|name| self.visit_part(name, collector));
     }
 
     fn visit_part(&self, name: &str, collector: &mut Collector) {
-        if let Some(attribute) = self.attributes.get(name) {
+        if let Some(attribute) = self.attribute(name) {
             collector.visit(&attribute.expression);
         }
         for nested in self.blocks.get(name).into_iter().flatten() {

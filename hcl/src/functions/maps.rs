@@ -6,7 +6,7 @@ use super::support::{
     Outcome, any, anything, converted, element_of, list, refuse, require, sequence, string,
     types_of, unknown,
 };
-use crate::{Call, Data, Function, Marks, Parameter, Str, Type, Value};
+use crate::{Call, Data, Function, FunctionError, Marks, Parameter, Str, Type, Value};
 
 const MAPPING: &str = "a map or object";
 
@@ -89,7 +89,10 @@ fn lookup_type(arguments: &[Value]) -> Outcome<Type> {
     let default = arguments.get(2);
     match (arguments[0].ty(), arguments[1].as_str()) {
         (Type::Map(element), _) => match default.map(|default| default.convert(&element)) {
-            Some(Err(error)) => refuse(2, format!("it must have the elements' type: {error}")),
+            Some(Err(error)) => {
+                let message = format!("it must have the elements' type: {error}");
+                Err(FunctionError::conversion(2, &error, message))
+            }
             _ => Ok(Type::clone(&element)),
         },
         (Type::Object(_), None) => Ok(Type::Any),

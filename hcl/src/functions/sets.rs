@@ -116,7 +116,7 @@ fn product(call: &Call<'_>) -> Outcome {
     for (index, ty) in factor_types(call.arguments)?.iter().enumerate() {
         let elements = call.slice(index)?.iter().map(|element| element.convert(ty));
         let elements = elements.collect::<Result<Vec<_>, _>>();
-        factors.push(elements.or_else(|error| refuse(index, error))?);
+        factors.push(elements.map_err(|error| FunctionError::conversion(index, &error, &error))?);
     }
     let combinations = (0..count).map(|position| {
         let mut stride = count;

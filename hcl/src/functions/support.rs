@@ -53,7 +53,7 @@ pub(super) fn require<T>(index: usize, wanted: &str, found: &Type) -> Outcome<T>
 }
 
 /// Fails over an argument for which OpenTofu might have a result, so that `try` does not hide it.
-pub(super) fn beyond<T>(index: usize, message: impl ToString) -> Outcome<T> {
+pub(super) fn past_limit<T>(index: usize, message: impl ToString) -> Outcome<T> {
     Err(FunctionError {
         argument: Some(index),
         ..FunctionError::limit(message)
@@ -77,7 +77,7 @@ pub(super) fn descend(depth: u32) -> Outcome<u32> {
         return Ok(depth + 1);
     }
     let limit = limits::VALUE_DEPTH;
-    beyond(
+    past_limit(
         0,
         format!("it nests deeper than the limit of {limit} levels"),
     )
@@ -88,7 +88,7 @@ pub(super) fn descend(depth: u32) -> Outcome<u32> {
 pub(super) fn decoded_text(bytes: Vec<u8>) -> Outcome {
     match String::from_utf8(bytes) {
         Ok(text) => Ok(text.into()),
-        Err(_) => beyond(0, "the result is not UTF-8, and a string holds only text"),
+        Err(_) => past_limit(0, "the result is not UTF-8, and a string holds only text"),
     }
 }
 
@@ -140,7 +140,8 @@ pub(super) fn combined(call: &Call<'_>, elements: Vec<Value>) -> Outcome {
 }
 
 pub(super) fn converted(call: &Call<'_>, index: usize, ty: &Type) -> Outcome {
-    (call.arguments[index].convert(ty)).or_else(|error| refuse(index, error))
+    (call.arguments[index].convert(ty))
+        .map_err(|error| FunctionError::conversion(index, &error, &error))
 }
 
 pub(super) fn types_of(values: &[Value]) -> Vec<Type> {

@@ -30,7 +30,7 @@ impl ProviderReference {
         let reference = fields::without_old_quotes(expression)
             .as_reference()
             .map_err(|_| invalid())?;
-        let whole = reference.complete::<Diagnostic>(|_| Ok(Selector::Key(0i64.into())))?;
+        let whole = reference.outline();
         let (alias, key) = match &whole.steps[..] {
             [] => (None, None),
             [Selector::Attribute(alias)] => (Some(alias.clone()), None),
@@ -95,13 +95,8 @@ impl Provider {
             .optional(&["alias", "version", "for_each"])
             .optional(&RESERVED);
         let body = declaration.body();
-        let (content, rest) = body.partial_content(
-            &schema
-                .block("_", 0)
-                .block("lifecycle", 0)
-                .block("locals", 0),
-            errors,
-        );
+        let (content, rest) =
+            body.partial_content(&schema.block("lifecycle", 0).block("locals", 0), errors);
         fields::refuse_reserved(&content, &["lifecycle", "locals"], errors);
         for reserved in RESERVED
             .iter()
@@ -126,7 +121,7 @@ impl Provider {
             name: label.text.clone(),
             span: declaration.block.span.clone(),
             version: fields::text(&content, "version", errors),
-            body: fields::with_escaped(rest, &content, errors),
+            body: fields::with_escaped(rest, errors),
             alias,
             for_each,
         }
@@ -164,7 +159,6 @@ impl ModuleCall {
             "depends_on",
         ]);
         let schema = schema
-            .block("_", 0)
             .block("lifecycle", 0)
             .block("locals", 0)
             .block("provider", 1);
@@ -176,7 +170,7 @@ impl ModuleCall {
             errors,
         );
 
-        let inputs = fields::with_escaped(rest, &content, errors).attributes(errors);
+        let inputs = fields::with_escaped(rest, errors).attributes(errors);
         Some(Self {
             name: declaration.block.labels[0].text.clone(),
             span: declaration.block.span.clone(),

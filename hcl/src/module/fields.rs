@@ -167,13 +167,19 @@ pub(super) fn refuse_reserved(content: &Content, kinds: &[&str], errors: &mut Di
     }));
 }
 
-/// The rest of a body, with the contents of its `_` block. That block holds the arguments whose
-/// names the language would otherwise take for its own.
-pub(super) fn with_escaped(rest: Body, content: &Content, errors: &mut Diagnostics) -> Body {
-    match single(content, "_", errors) {
-        Some(escaped) => rest.joined_with(&escaped.body),
-        None => rest,
+/// A body with the contents of its `_` block in place of that block, and the same for each of its
+/// overrides. The block holds the arguments whose names the language would take for its own.
+pub(super) fn with_escaped(body: Body, errors: &mut Diagnostics) -> Body {
+    if !body.mentions("_") {
+        return body;
     }
+    body.map_layers(|layer| {
+        let (content, rest) = layer.partial_content(&Schema::default().block("_", 0), errors);
+        match single(&content, "_", errors) {
+            Some(escaped) => rest.joined_with(&escaped.body),
+            None => rest,
+        }
+    })
 }
 
 /// The `lifecycle` block of a declaration. An override changes its arguments one by one, apart
@@ -196,7 +202,9 @@ pub(super) fn lifecycle(
     {
         let is_ignored = match name.as_str() {
             "enabled" | "replace_triggered_by" => true,
-            "ignore_changes" => matches!(attribute.expression.as_list(), Ok([])),
+            "ignore_changes" => {
+                ignores_all(&merged) || matches!(attribute.expression.as_list(), Ok([]))
+            }
             _ => false,
         };
         if !is_ignored {
@@ -204,6 +212,12 @@ pub(super) fn lifecycle(
         }
     }
     merged
+}
+
+/// Whether a `lifecycle` block has `ignore_changes = all`.
+pub(super) fn ignores_all(lifecycle: &Content) -> bool {
+    let keyword = (lifecycle.expression("ignore_changes")).and_then(Expression::as_keyword);
+    keyword.is_some_and(|word| word == "all")
 }
 
 /// Refuses what an override file cannot change.

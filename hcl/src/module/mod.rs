@@ -135,6 +135,10 @@ impl Module {
         for declaration in std::mem::take(&mut loader.named).into_values() {
             loader.declare(&declaration);
         }
+        // A map that is built in one go has full nodes, and one that grew in order has half-empty ones.
+        loader.module.resources = std::mem::take(&mut loader.module.resources)
+            .into_iter()
+            .collect();
         refactoring::check_imports(&loader.module.imports, &mut loader.errors);
         loader.errors.or(loader.module)
     }

@@ -47,10 +47,7 @@ impl Resource {
         let mode = Mode::from_keyword(&block.kind).unwrap_or(Mode::Managed);
         let mut schema =
             Schema::default().optional(&["count", "for_each", "provider", "depends_on"]);
-        schema = schema
-            .block("_", 0)
-            .block("lifecycle", 0)
-            .block("locals", 0);
+        schema = schema.block("lifecycle", 0).block("locals", 0);
         let mut lifecycle_schema = Schema::default()
             .optional(&["enabled"])
             .block("precondition", 0)
@@ -90,7 +87,7 @@ impl Resource {
             provisioners: Provisioner::read_all(&content, errors),
             connection: fields::single(&content, "connection", errors).cloned(),
             check: None,
-            body: fields::with_escaped(rest, &content, errors),
+            body: fields::with_escaped(rest, errors),
         }
     }
 
@@ -105,10 +102,7 @@ impl Resource {
 
 impl Lifecycle {
     fn read(content: &Content, errors: &mut Diagnostics) -> Self {
-        let all = content
-            .expression("ignore_changes")
-            .and_then(Expression::as_keyword)
-            .is_some_and(|word| word == "all");
+        let all = fields::ignores_all(content);
         let paths = if all {
             &[]
         } else {
@@ -184,8 +178,7 @@ impl Provisioner {
         let schema = Schema::default()
             .optional(&["when", "on_failure"])
             .block("connection", 0)
-            .block("lifecycle", 0)
-            .block("_", 0);
+            .block("lifecycle", 0);
         let (content, rest) = block.body.partial_content(&schema, errors);
         fields::refuse_reserved(&content, &["lifecycle"], errors);
         let mut choice = |name: &str, [default, other]: [&str; 2]| {
@@ -209,7 +202,7 @@ impl Provisioner {
             on_destroy: choice("when", ["create", "destroy"]),
             continues_on_failure: choice("on_failure", ["fail", "continue"]),
             connection: fields::single(&content, "connection", errors).cloned(),
-            body: fields::with_escaped(rest, &content, errors),
+            body: fields::with_escaped(rest, errors),
         };
         if provisioner.on_destroy {
             provisioner.check_reads_only_itself(errors);

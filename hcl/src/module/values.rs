@@ -113,13 +113,10 @@ impl Variable {
             validations: Condition::read_all(&content, "validation", errors),
         };
         // An override that changes the type converts the default as the earlier type left it.
-        for layer in declaration.layers() {
-            variable.apply_layer(
-                &layer
-                    .partial_content(&Schema::default().optional(&["type", "default"]), errors)
-                    .0,
-                errors,
-            );
+        let schema = Schema::default().optional(&["type", "default"]);
+        for (index, layer) in declaration.layers().enumerate() {
+            let (layer, _) = layer.partial_content(&schema, errors);
+            variable.apply_layer(&layer, index > 0, errors);
         }
         if !variable.nullable && variable.default.as_ref().is_some_and(Value::is_null) {
             errors.push(variable.span.error(
@@ -148,16 +145,31 @@ impl Variable {
         variable
     }
 
-    fn apply_layer(&mut self, layer: &Content, errors: &mut Diagnostics) {
+    /// Takes the type and the default from the declaration, or from one override of it.
+    fn apply_layer(&mut self, layer: &Content, is_override: bool, errors: &mut Diagnostics) {
         let (ty, default) = (layer.expression("type"), layer.expression("default"));
+        let Some(changed) = default.or(ty) else {
+            return;
+        };
+        let convert_default = |variable: &mut Self, errors: &mut Diagnostics| {
+            let value = variable.default.take();
+            let converted =
+                value.map(|it| variable.converted(&it, changed.span(), "Invalid default"));
+            variable.default = converted.and_then(|converted| errors.keep(converted));
+        };
+        let earlier = self.constraint.clone();
         if let Some(ty) = ty {
             self.constraint = errors.keep(constraint(ty));
         }
         if let Some(default) = default {
             self.default = errors.keep(default.constant());
+            convert_default(self, errors);
         }
-        if let (Some(changed), Some(value)) = (default.or(ty), self.default.take()) {
-            self.default = errors.keep(self.converted(&value, changed.span(), "Invalid default"));
+        // An override's `optional` defaults go only into its own default. Every other value gets
+        // those of the declaration.
+        if is_override && ty.is_some() {
+            self.constraint = (self.constraint.take()).map(|new| new.with_defaults_of(earlier));
+            convert_default(self, errors);
         }
     }
 

@@ -135,6 +135,7 @@ impl Parser<'_> {
                     None => AccessKind::Splat(self.nested(Self::accesses)?),
                 }
             } else {
+                steps.shrink_to_fit();
                 return Ok(steps);
             };
             steps.push(Access {

@@ -43,6 +43,10 @@ fn expansion_past_a_limit_is_refused() {
             ("yamldecode(file(\"deep.txt\"))", "limit of 256 levels"),
             ("yamldecode(file(\"dashes.txt\"))", "limit of 256 levels"),
             ("jsondecode(\"1e999999\")", "out of range"),
+            ("tonumber(\"12345e67890\")", "out of range"),
+            ("sum([\"1e99999\"])", "out of range"),
+            ("format(\"%d\", \"1e99999\")", "out of range"),
+            ("lookup(tomap({a = 1}), \"b\", \"1e99999\")", "out of range"),
             ("parseint(format(\"%099999d\", 1), 10)", "over 65536 digits"),
             (
                 "fileset(\".\", replace(\"...........\", \".\", \"{a,b}\"))",

@@ -3,6 +3,7 @@
 mod applying;
 mod commands;
 mod lifecycle;
+mod overrides;
 mod random_roots;
 mod reads;
 mod teams;

@@ -10,7 +10,7 @@ use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
 
 use super::gzip;
-use super::support::{Outcome, beyond, decoded_text, of_strings, refuse, reserve, string};
+use super::support::{Outcome, decoded_text, of_strings, past_limit, refuse, reserve, string};
 use crate::{Call, Function, Type, Value, limits};
 use charset::Charset;
 
@@ -98,7 +98,7 @@ fn charset(call: &Call<'_>) -> Outcome<Charset> {
     let name = call.string(1)?;
     match names::find(name) {
         Some(Some(charset)) => Ok(charset),
-        Some(None) => beyond(1, format!("pravo does not support the encoding {name:?}")),
+        Some(None) => past_limit(1, format!("pravo does not support the encoding {name:?}")),
         None => refuse(
             1,
             format!("{name:?} is not the IANA name of a supported encoding"),
@@ -108,7 +108,7 @@ fn charset(call: &Call<'_>) -> Outcome<Charset> {
 
 fn unencodable(call: &Call<'_>, message: &str) -> Outcome {
     match charset(call)? {
-        Charset::MultiByte(_) => beyond(0, message),
+        Charset::MultiByte(_) => past_limit(0, message),
         _ => refuse(0, message),
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use regex::Regex;
 
 use super::path;
-use crate::functions::support::{Outcome, beyond, refuse};
+use crate::functions::support::{Outcome, past_limit, refuse};
 use crate::{FileKind, Host};
 
 /// How many patterns the braces of one may stand for.
@@ -57,7 +57,7 @@ pub fn files(host: &(impl Host + ?Sized), pattern: &str) -> Outcome<BTreeSet<Str
             let names = host.read_directory(Path::new(&place)).unwrap_or_default();
             entries += names.len();
             if entries > MOST_ENTRIES {
-                return beyond(
+                return past_limit(
                     1,
                     format!("it visits more than the limit of {MOST_ENTRIES} files"),
                 );
@@ -93,7 +93,7 @@ fn alternatives(pattern: &str) -> Outcome<Vec<String>> {
         if pending.len() + plain.len() > MOST_ALTERNATIVES {
             let message =
                 format!("its braces make more than the limit of {MOST_ALTERNATIVES} patterns");
-            return beyond(1, message);
+            return past_limit(1, message);
         }
     }
     Ok(plain)
@@ -150,7 +150,8 @@ fn segment(text: &str) -> Outcome<Segment> {
     if !unescaped(text).any(|(_, character)| "*?[".contains(character)) {
         return Ok(Segment::Literal(literal));
     }
-    let regex = Regex::new(&format!("(?s)^{regex}$")).or_else(|_| beyond(1, "it is too large"))?;
+    let regex =
+        Regex::new(&format!("(?s)^{regex}$")).or_else(|_| past_limit(1, "it is too large"))?;
     Ok(Segment::Wildcard(regex))
 }
 

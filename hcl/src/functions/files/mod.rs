@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::FileKind;
 use super::encoding::to_base64;
-use super::support::{Outcome, beyond, of_strings, refuse, reserve, sequence, string};
+use super::support::{Outcome, of_strings, past_limit, refuse, reserve, sequence, string};
 use crate::{Call, Function, Marks, Type, Value};
 
 pub(super) fn functions() -> Vec<Function> {
@@ -65,7 +65,7 @@ fn unreadable<T>(path: &str, error: &io::Error) -> Outcome<T> {
             0,
             format!("there is no file {path:?}; it must exist before the run starts"),
         ),
-        io::ErrorKind::FileTooLarge | io::ErrorKind::Unsupported => beyond(0, message),
+        io::ErrorKind::FileTooLarge | io::ErrorKind::Unsupported => past_limit(0, message),
         _ => refuse(0, message),
     }
 }

@@ -5,7 +5,7 @@ mod verb;
 
 use super::json;
 use super::support::{Outcome, anything, clusters, of_strings, refuse, reserve, sequence, unknown};
-use crate::{Call, Data, Function, Refinements, Type, Value};
+use crate::{Call, Data, Function, FunctionError, Refinements, Type, Value};
 use verb::Verb;
 
 pub(super) fn functions() -> Vec<Function> {
@@ -104,7 +104,9 @@ fn apply(verb: &Verb<'_>, value: &Value, index: usize) -> Outcome<String> {
         _ => return refuse(0, format!("there is no verb {verb}")),
     };
     let value = value.convert(&ty);
-    let value = value.or_else(|error| refuse(index, format!("for {verb}, {error}")))?;
+    let value = value.map_err(|error| {
+        FunctionError::conversion(index, &error, format!("for {verb}, {error}"))
+    })?;
     let is_plain = !verb.has('#');
     let text = match (verb.letter, value.data()) {
         ('v', Data::String(text)) if is_plain => text.to_string(),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::functions::support::{Outcome, beyond, refuse};
+use crate::functions::support::{Outcome, past_limit, refuse};
 
 /// The greatest width or precision, which is also Go's for numbers.
 const WIDEST: usize = 1_000_000;
@@ -48,7 +48,7 @@ impl<'a> Verb<'a> {
             return malformed();
         };
         if width.max(precision.unwrap_or(0)) > WIDEST {
-            return beyond(
+            return past_limit(
                 0,
                 format!("a width or precision is above the limit of {WIDEST}"),
             );

@@ -4,7 +4,7 @@ mod address;
 
 use num_bigint::BigInt;
 
-use super::support::{Outcome, beyond, number, of_strings, refuse, sequence, string};
+use super::support::{Outcome, number, of_strings, past_limit, refuse, sequence, string};
 use crate::{Call, Function, Type, Value};
 use address::{Address, Prefix, low_bits};
 
@@ -44,7 +44,7 @@ fn unmapped_prefix(call: &Call<'_>) -> Outcome<Prefix> {
     let prefix = prefix(call, 0)?;
     match prefix.first == prefix.first.canonical() {
         true => Ok(prefix),
-        false => beyond(0, format!("it is IPv4 mapped into IPv6; write {prefix}")),
+        false => past_limit(0, format!("it is IPv4 mapped into IPv6; write {prefix}")),
     }
 }
 
@@ -82,7 +82,7 @@ fn netmask(call: &Call<'_>) -> Outcome {
 fn extended(call: &Call<'_>, prefix: Prefix, index: usize) -> Outcome<u32> {
     let (bits, width) = (call.integer(index)?, prefix.first.width);
     match bits.saturating_add(prefix.length.into()) {
-        ..0 => beyond(index, "the prefix's length would be negative"),
+        ..0 => past_limit(index, "the prefix's length would be negative"),
         length if length <= width.into() => Ok(length as u32),
         length => refuse(
             index,
@@ -106,7 +106,7 @@ fn subnet(call: &Call<'_>) -> Outcome {
         _ if length < outer.length
             || u128::from(number.iter_u64_digits().next().unwrap_or(0)) <= low_bits(new_bits) =>
         {
-            beyond(2, missing())
+            past_limit(2, missing())
         }
         _ => refuse(2, missing()),
     }

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 
 use num_bigint::{BigInt, Sign};
 
-use super::support::{Outcome, any, beyond, number, refuse, require, sequence, unknown};
+use super::support::{Outcome, any, number, past_limit, refuse, require, sequence, unknown};
 use crate::{Call, Function, FunctionError, Number, Type, Value, limits};
 
 /// OpenTofu's limit on the length of a range.
@@ -75,9 +75,12 @@ fn sum(call: &Call<'_>) -> Outcome {
     }
     let mut total: Option<Number> = None;
     for (index, term) in terms.iter().enumerate() {
-        let term = term.convert(&Type::Number).ok();
-        let Some(term) = term.as_ref().and_then(Value::as_number) else {
-            return refuse(0, format!("element {index} is not a number"));
+        let term = term.convert(&Type::Number);
+        let term = term.map_err(|error| {
+            FunctionError::conversion(0, &error, format!("in element {index}, {error}"))
+        })?;
+        let Some(term) = term.as_number() else {
+            return refuse(0, format!("element {index} is null"));
         };
         total = Some(total.map_or(Ok(term.clone()), |total| total.add(term))?);
     }
@@ -104,7 +107,7 @@ fn parse_integer(call: &Call<'_>) -> Outcome {
     });
     let digits: Vec<u8> = digits.collect();
     if digits.len() as i64 > limits::NUMBER_EXPONENT {
-        return beyond(0, format!("it has over {} digits", limits::NUMBER_EXPONENT));
+        return past_limit(0, format!("it has over {} digits", limits::NUMBER_EXPONENT));
     }
     let sign = if text.starts_with('-') {
         Sign::Minus

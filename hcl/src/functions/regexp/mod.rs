@@ -5,11 +5,11 @@ mod syntax;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
-use super::support::{Outcome, beyond, of_strings, refuse, reserve, sequence, string};
-use crate::{Call, Function, Str, Type, Value};
+use super::support::{Outcome, of_strings, past_limit, refuse, reserve, sequence, string};
+use crate::{Call, Function, Str, Type, Value, limits};
 
 /// How many compiled patterns a thread keeps.
 const CACHED_PATTERNS: usize = 128;
@@ -54,12 +54,15 @@ impl Pattern {
         }
         let translation = syntax::translate(source)
             .or_else(|error| refuse(index, format!("in the regular expression, {error}")))?;
-        let regex = Regex::new(&translation.pattern).or_else(|_| {
-            beyond(
-                index,
-                "the regular expression is too large or too deeply nested",
-            )
-        })?;
+        let regex = RegexBuilder::new(&translation.pattern)
+            .size_limit(limits::PATTERN_BYTES)
+            .build()
+            .or_else(|_| {
+                past_limit(
+                    index,
+                    "the regular expression is too large or too deeply nested",
+                )
+            })?;
         let names = translation.names;
         let pattern = Rc::new(Self { regex, names });
         CACHE.with_borrow_mut(|cache| {
@@ -73,7 +76,8 @@ impl Pattern {
 
     /// The whole match if there are no groups, and else a tuple or an object of them.
     fn report(&self, captures: &Captures<'_>) -> Value {
-        let groups = captures.iter().skip(1).map(|group| match group {
+        // The library leaves out a last group that can never match, as in `(a){0}`.
+        let groups = (1..=self.names.len()).map(|number| match captures.get(number) {
             Some(group) => group.as_str().into(),
             None => Value::null(Type::String),
         });

@@ -37,7 +37,7 @@ pub struct ResourceBlock {
     pub provisioners: Vec<LocalExec>,
     pub ignore_changes: Vec<String>,
     /// What it reads, apart from its repetition, its `depends_on` and its provisioners.
-    pub references: Vec<Reference>,
+    pub references: Box<[Reference]>,
     /// Whether it, or anything that depends on it, has `create_before_destroy`.
     pub creates_first: Cell<bool>,
 }
@@ -90,11 +90,11 @@ impl Builder<'_> {
         providers: Vec<ProviderBlock>,
         bindings: &Bindings,
     ) -> Rc<Blueprint> {
-        let mut resources = BTreeMap::new();
-        for (name, resource) in &tree.module.resources {
+        let resources = tree.module.resources.iter().filter_map(|(name, resource)| {
             let block = self.resource(tree, resource, bindings);
-            resources.extend(self.errors.keep(block).map(|block| (name.clone(), block)));
-        }
+            Some((name.clone(), self.errors.keep(block)?))
+        });
+        let resources = resources.collect();
         let mut children = BTreeMap::new();
         for (name, call) in &tree.module.calls {
             let Some(child) = tree.children.get(name) else {
@@ -148,7 +148,7 @@ impl Builder<'_> {
             decoder,
             binding,
             ignore_changes,
-            references,
+            references: references.into(),
         })
     }
 

@@ -3,14 +3,12 @@
 //! In JSON, an attribute and a block look alike. So a body gives nothing until it is told which
 //! names are which, and whoever reads it that way works with both syntaxes.
 
+mod json;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::syntax::ast::Kind;
 use crate::{Diagnostic, Diagnostics, Expression, Span, Str};
-
-/// The name of a JSON property that is a comment.
-const COMMENT: &str = "//";
 
 /// The contents of a file or a block. It is cheap to clone.
 #[derive(Clone, Debug)]
@@ -176,19 +174,6 @@ impl Body {
         Self::new(Vec::new(), span)
     }
 
-    pub(crate) fn from_json(value: &Expression) -> Result<Self, Diagnostic> {
-        if !matches!(value.kind(), Kind::JsonObject(_) | Kind::Tuple(_)) {
-            return Err(object_required(value));
-        }
-        let properties = properties(value)?
-            .into_iter()
-            .filter(|property| property.name != COMMENT);
-        Ok(Self::new(
-            properties.map(Item::Property).collect(),
-            value.span().clone(),
-        ))
-    }
-
     /// The place that is blamed for what the body lacks.
     pub fn span(&self) -> &Span {
         &self.span
@@ -215,6 +200,27 @@ impl Body {
         self
     }
 
+    /// Changes the body as it was first written and each override of it, one by one.
+    pub(crate) fn map_layers(self, mut change: impl FnMut(Body) -> Body) -> Body {
+        let span = self.span;
+        let changed = self.layers.into_iter().flat_map(|layer| {
+            let (layers, span) = (vec![layer], span.clone());
+            change(Self { layers, span }).layers
+        });
+        Self {
+            layers: changed.collect(),
+            span,
+        }
+    }
+
+    /// Whether it has an attribute or a block of this name.
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        self.items().any(|item| match item {
+            Item::Attribute(attribute) | Item::Property(attribute) => attribute.name == name,
+            Item::Block(block) => block.kind == name,
+        })
+    }
+
     /// Reads the body, and reports whatever the schema does not name.
     pub fn content(&self, schema: &Schema, errors: &mut Diagnostics) -> Content {
         let (content, rest) = self.partial_content(schema, errors);
@@ -229,7 +235,7 @@ impl Body {
     /// Reads what the schema names, and gives the rest as another body.
     pub fn partial_content(&self, schema: &Schema, errors: &mut Diagnostics) -> (Content, Body) {
         let mut content = Content::default();
-        let mut layers = Vec::new();
+        let mut layers = Vec::with_capacity(self.layers.len());
         for layer in &self.layers {
             let mut found = Content::default();
             let rest = layer
@@ -291,7 +297,7 @@ fn take(item: &Item, schema: &Schema, content: &mut Content, errors: &mut Diagno
             let Some(&labels) = schema.blocks.get(&property.name) else {
                 return false;
             };
-            errors.keep(json_blocks(
+            errors.keep(json::read_blocks(
                 property,
                 &property.expression,
                 labels,
@@ -314,88 +320,4 @@ fn take(item: &Item, schema: &Schema, content: &mut Content, errors: &mut Diagno
         },
     }
     true
-}
-
-fn object_required(value: &Expression) -> Diagnostic {
-    value.span().error(
-        "Incorrect JSON value type",
-        "An object, or an array of objects, is required here.",
-    )
-}
-
-/// A JSON value as one or more parts: the elements of an array, none for null, or else itself.
-fn parts(value: &Expression) -> &[Expression] {
-    match value.kind() {
-        Kind::Tuple(elements) => elements,
-        Kind::Literal(literal) if literal.is_null() => &[],
-        _ => std::slice::from_ref(value),
-    }
-}
-
-/// The properties of a JSON object, or of all the objects in an array.
-fn properties(value: &Expression) -> Result<Vec<Attribute>, Diagnostic> {
-    let mut properties = Vec::new();
-    for object in parts(value) {
-        let Kind::JsonObject(items) = object.kind() else {
-            return Err(object_required(object));
-        };
-        for (key, expression) in items {
-            if let Kind::JsonString(name) = key.kind() {
-                let (name, span) = (name.text.clone(), key.span().clone());
-                properties.push(Attribute {
-                    name,
-                    span,
-                    expression: expression.clone(),
-                });
-            }
-        }
-    }
-    Ok(properties)
-}
-
-/// Reads the blocks of a property. Each of the `missing` labels is one more level of objects.
-fn json_blocks(
-    property: &Attribute,
-    value: &Expression,
-    missing: usize,
-    labels: &[Label],
-    blocks: &mut Vec<Block>,
-) -> Result<(), Diagnostic> {
-    if missing == 0 {
-        let span = labels.last().map_or(&property.span, |label| &label.span);
-        for part in parts(value) {
-            let body = match parts(part) {
-                [] => Body::empty(span.clone()),
-                _ => Body {
-                    span: span.clone(),
-                    ..Body::from_json(part)?
-                },
-            };
-            blocks.push(Block {
-                kind: property.name.clone(),
-                labels: labels.to_vec(),
-                span: span.clone(),
-                body,
-            });
-        }
-        return Ok(());
-    }
-    let named = properties(value)?;
-    if named.is_empty() {
-        let detail = format!(
-            "A block of type {:?} needs a property here, whose name is its label.",
-            property.name
-        );
-        return Err(value.span().error("Missing block label", detail));
-    }
-    named.into_iter().try_for_each(
-        |Attribute {
-             name,
-             span,
-             expression,
-         }| {
-            let labels = [labels, &[Label { text: name, span }]].concat();
-            json_blocks(property, &expression, missing - 1, &labels, blocks)
-        },
-    )
 }
