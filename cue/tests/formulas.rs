@@ -72,3 +72,11 @@ fn unknowns_are_told_apart_by_where_they_come_from() {
 fn a_value_under_an_unknown_guard_of_the_whole_program_has_no_digest() {
     assert_eq!(formula(r#"if a.id == "" {b: x: 1}"#), None);
 }
+
+#[test]
+fn a_value_that_may_read_a_definition_of_a_node_has_no_digest() {
+    for read in ["n.#D", "(n & {#D: _, _v: #D})._v"] {
+        let program = format!(r#"c: #D: "ONE", b: x: [for r in a.rules for n in [c] {{{read}}}]"#);
+        assert_eq!(formula(&program), None, "{read}");
+    }
+}

@@ -40,14 +40,13 @@ impl Engine {
         match &code.form {
             Form::Field { up, label } => {
                 let owner = self.environments[scope(self, *up)].vertex;
-                self.in_scope(
-                    owner,
-                    &Path {
-                        label: *label,
-                        rest,
-                    },
-                    code.place,
-                )
+                let path = Path {
+                    label: *label,
+                    rest,
+                };
+                let target = self.in_scope(owner, &path, code.place)?;
+                self.note_unfinished_list(code, target);
+                Ok(target)
             }
             Form::DynamicAlias { up, slot } => {
                 let environment = scope(self, *up);

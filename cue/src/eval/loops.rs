@@ -19,7 +19,7 @@ pub(crate) struct Loop {
 pub(crate) enum LoopKind {
     /// Any cycle, such as `a: b, b: a` or `a: a + 1`. Another conjunct may well settle it.
     Cycle,
-    /// `x: {for k, v in x {...}}`.
+    /// `x: {for k, v in x {...}}` or `x: list.Concat([x, y])`.
     OverOwnName,
     /// `x: x`, which can never add anything.
     OwnName,
@@ -49,6 +49,15 @@ impl Engine {
     pub(super) fn note_source(&mut self, source: &Code, target: VertexId) {
         if self.canonical(target) == self.canonical(self.current) && self.is_own_name(source) {
             self.note_loop(target, LoopKind::OverOwnName, source.place);
+        }
+    }
+
+    /// Notes a reference from inside a list to that very list, at a time when it still looks empty.
+    #[inline]
+    pub(super) fn note_unfinished_list(&mut self, reference: &Code, target: VertexId) {
+        let list = &self.vertices[target];
+        if list.is_working() && list.is_open_list() && self.is_own_name(reference) {
+            self.note_loop(target, LoopKind::OverOwnName, reference.place);
         }
     }
 

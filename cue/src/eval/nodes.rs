@@ -19,7 +19,7 @@ use crate::value::{Kind, Value};
 use crate::{Data, NodeId, limits};
 
 pub(crate) type LabelPath = SmallVec<[Label; 4]>;
-pub(crate) type Fields = Rc<Vec<(String, Data)>>;
+pub(crate) type Fields = Rc<[(String, Data)]>;
 
 #[derive(Default)]
 pub(crate) struct Nodes {

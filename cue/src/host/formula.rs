@@ -49,6 +49,10 @@ struct Walk<'a> {
     cycle_start: usize,
     /// The conjuncts that are being walked hold an unknown that only their parent can account for.
     needs_parent: bool,
+    /// A definition was named in a place that is not evaluated, so it may be that of any value.
+    names_definition: bool,
+    /// A node was taken as a whole. Its digest leaves out its definitions, which can be very large.
+    has_whole_node: bool,
     steps: usize,
     gave_up: bool,
 }
@@ -66,6 +70,8 @@ impl Engine {
                 open: Vec::new(),
                 cycle_start: usize::MAX,
                 needs_parent: false,
+                names_definition: false,
+                has_whole_node: false,
                 steps: 0,
                 gave_up: false,
             };
@@ -73,7 +79,8 @@ impl Engine {
                 Some(field) => walk.vertex(field, Use::Operand),
                 None => walk.vertex(vertex, Use::Container),
             }
-            (!walk.gave_up).then(|| walk.digest.finalize().into())
+            let is_partial = walk.gave_up || (walk.names_definition && walk.has_whole_node);
+            (!is_partial).then(|| walk.digest.finalize().into())
         }))
     }
 }
@@ -175,6 +182,7 @@ impl Walk<'_> {
 
     /// A node's attributes are its result. Its hidden fields are computed like any others.
     fn whole_node(&mut self, node: VertexId) {
+        self.has_whole_node = true;
         self.node_name(node);
         let mut hidden = self.engine.vertices[node].fields().to_vec();
         hidden.retain(|(label, _)| label.is_hidden() && !label.is_definition());
@@ -319,6 +327,7 @@ impl Walk<'_> {
                 self.all(&list.rest, scope, Use::Conjunct);
             }
             Form::Field { up, label } => {
+                self.names_definition |= label.is_definition();
                 self.head("field", *up as usize);
                 self.label(*label);
                 self.owner(scope, *up);
@@ -344,11 +353,12 @@ impl Walk<'_> {
                     }
                 }
             }
-            // The digest of a whole node leaves out its definitions, which can be very large.
+            // Its base may be a node that is not known yet.
             Form::Select { label, .. } if label.is_definition() && !scope.is_hollow => {
                 self.gave_up = true;
             }
             Form::Select { base, label, .. } => {
+                self.names_definition |= label.is_definition();
                 self.word("select");
                 self.label(*label);
                 self.code(base, scope, Use::Conjunct);

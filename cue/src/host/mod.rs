@@ -104,7 +104,7 @@ impl Evaluator {
     /// From now on, readers see these fields in place of the node's own of the same name.
     /// `None` takes the result away. Only readers of fields that differ are evaluated again.
     pub fn set_result(&mut self, node: NodeId, fields: Option<Vec<(String, Data)>>) {
-        self.engine.set_result(node, fields.map(Rc::new));
+        self.engine.set_result(node, fields.map(Rc::from));
     }
 
     /// The top-level field that `name` would be, but for a slip of the hand.

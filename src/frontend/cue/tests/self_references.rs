@@ -44,6 +44,14 @@ fn an_attribute_that_names_itself_is_refused_with_its_place_and_the_cure() {
             r#"zones: ["a"], f: File & {zones: [for z in zones {z}]}"#,
             "f.zones",
         ),
+        (
+            r#"zones: ["a"], f: File & {zones: [...string], zones: list.Concat([zones, ["b"]])}"#,
+            "f.zones",
+        ),
+        (
+            r#"zones: ["a"], f: File & {zones: [...string], zones: list.SortStrings(zones)}"#,
+            "f.zones",
+        ),
         (r#"env: "e", f: File & {tags: env: env}"#, "f.tags.env"),
         (
             "port: 1, f: File & {rules: [{port: port}]}",
@@ -115,6 +123,7 @@ fn the_cures_work_and_a_cycle_that_has_a_value_is_left_alone() {
         r#"f: File & {name: value, value: name, value: *"n" | string}"#,
         r#"f: File & {name: "n", name: strings.ToLower(name)}"#,
         r#"f: File & {name: tags.b, tags: {a: "n", if tags.a == "n" {b: tags.a}}}"#,
+        r#"f: File & {name: "n", zones: ["a"], zones: list.SortStrings(zones)}"#,
         r#"x: f.value, f: File & {name: x, value: "n"}"#,
         r#"[=~"^[fg]$"]: name: f.name, f: File & {name: "n"}, g: File"#,
     ] {
