@@ -42,7 +42,9 @@ impl Requirements {
     pub fn include(&mut self, other: Self) {
         for (source, theirs) in other.providers {
             let own = self.require(source);
-            let both = Vec::from_iter(own.version.take().into_iter().chain(theirs.version));
+            // A blank text allows any version, but does not parse as a part of a longer one.
+            let both = own.version.take().into_iter().chain(theirs.version);
+            let both = Vec::from_iter(both.filter(|text| !text.trim().is_empty()));
             own.version = (!both.is_empty()).then(|| both.join(", "));
         }
     }
@@ -61,5 +63,23 @@ impl Requirement {
     pub(super) fn constraints(&self) -> Constraints {
         let parsed = self.version.as_deref().and_then(|text| text.parse().ok());
         parsed.unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_blank_constraint_does_not_cancel_another() {
+        let source: Source = "hashicorp/random".parse().unwrap();
+        let [mut root, module] = ["", "< 3.0"].map(|version| {
+            let mut requirements = Requirements::default();
+            requirements.require(source.clone()).version = Some(version.to_owned());
+            requirements
+        });
+        root.include(module);
+        let allows = |version: &str| root.providers[&source].allows(&version.parse().unwrap());
+        assert_eq!((allows("2.9.0"), allows("3.9.0")), (true, false));
     }
 }

@@ -19,7 +19,7 @@ use object_store::client::{
 use reqwest::redirect;
 
 use super::credentials::CredentialChain;
-use super::xml::is_whole_listing;
+use super::xml::{is_whole_listing, without_odd_names};
 use super::{GcsSettings, errors};
 use crate::Error;
 use crate::remote::{CredentialCache, Remote, RequestError, causes, content_md5};
@@ -99,7 +99,7 @@ impl Transport {
         let (status, mut headers) = (reply.status(), reply.headers().clone());
         let date = headers.get(DATE).and_then(|date| date.to_str().ok());
         self.remote.observe(status.as_u16(), date);
-        let body = self.download(&mut reply).await?;
+        let mut body = self.download(&mut reply).await?;
 
         if !status.is_success() {
             let error = errors::from_reply(status.as_u16(), &String::from_utf8_lossy(&body));
@@ -110,9 +110,13 @@ impl Transport {
             }
             return Err(error);
         }
-        if is_listing && !is_whole_listing(&String::from_utf8_lossy(&body)) {
-            let cause = "the server's reply is not a whole listing";
-            return Err(RequestError::MalformedReply(cause.to_owned()));
+        if is_listing {
+            let listing = String::from_utf8_lossy(&body);
+            if !is_whole_listing(&listing) {
+                let cause = "the server's reply is not a whole listing";
+                return Err(RequestError::MalformedReply(cause.to_owned()));
+            }
+            body = without_odd_names(&listing).into_bytes();
         }
         // `object_store` requires this header, which a chunked reply does not have.
         headers.insert(CONTENT_LENGTH, body.len().into());

@@ -129,6 +129,10 @@ impl OciRepository {
             }
             let response = Web::response(url, request).await?;
             match response.status() {
+                // A challenge names where to send the password, so only the registry may make one.
+                StatusCode::UNAUTHORIZED if response.url().origin() != url.origin() => {
+                    return Err(refusal(url));
+                }
                 StatusCode::UNAUTHORIZED => {
                     let challenge = response.headers().get(WWW_AUTHENTICATE);
                     let challenge = challenge.and_then(|value| value.to_str().ok());

@@ -65,8 +65,10 @@ impl<'a> Route<'a> {
     ) -> Result<(Version, Release), Problem> {
         let mut best: Result<(Version, Release), Problem> = Err(Problem::NoMethod);
         for server in &self.servers {
-            let remote = self.open(server).await?;
-            let offer = remote.newest(self.installer, self.source, constraints);
+            let offer = async {
+                let remote = self.open(server).await?;
+                (remote.newest(self.installer, self.source, constraints)).await
+            };
             best = match (best, offer.await) {
                 (_, Err(problem)) if !problem.is_absence() => return Err(problem),
                 (Ok(best), Ok(offer)) if best.0 >= offer.0 => Ok(best),
@@ -81,10 +83,15 @@ impl<'a> Route<'a> {
     pub(super) async fn release(&self, subject: Subject<'_>) -> Result<(Remote, Release), Problem> {
         let mut absence = Problem::NoMethod;
         for server in &self.servers {
-            let remote = self.open(server).await?;
-            absence = match remote.release(subject).await {
-                Ok(Some(release)) => return Ok((remote, release)),
-                Ok(None) => remote.lacks(subject),
+            let found = async {
+                let remote = self.open(server).await?;
+                match remote.release(subject).await? {
+                    Some(release) => Ok((remote, release)),
+                    None => Err(remote.lacks(subject)),
+                }
+            };
+            absence = match found.await {
+                Ok(found) => return Ok(found),
                 Err(problem) if problem.is_absence() => problem,
                 Err(problem) => return Err(problem),
             };

@@ -25,7 +25,6 @@ pub struct Source {
 
 impl Source {
     /// Whether `text` is this source as it is displayed.
-    #[doc(hidden)]
     pub fn is_spelt(&self, text: &str) -> bool {
         text.split('/')
             .eq([&self.host, &self.namespace, &self.type_name])

@@ -88,6 +88,16 @@ fn the_newest_version_of_any_method_is_taken_and_a_locked_one_from_the_first_tha
 }
 
 #[test]
+fn a_host_that_is_no_registry_does_not_spoil_the_answer_of_a_mirror() {
+    let server = Server::start();
+    let sandbox = server.client(NULL_ROOT);
+    let methods = ["direct {}", &network_mirror(&server, "mirror")];
+    sandbox.write(TOFURC, installation(&methods));
+    server.interrupt("/.well-known/terraform.json", "404 Not Found");
+    assert_installs(&sandbox, "init", "1.0.0");
+}
+
+#[test]
 fn a_token_comes_from_the_file_that_opentofu_would_read() {
     let server = Server::start();
     let mut sandbox = server.client(NULL_ROOT);
