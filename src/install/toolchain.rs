@@ -120,8 +120,15 @@ impl Toolchain {
         Ok(located.schema.get_or_try_init(fetch).await?.clone())
     }
 
-    pub async fn launch(&self, source: &Source) -> Result<Arc<dyn Provider>, SetupError> {
-        let (binary, options) = self.how_to_launch(source).await?;
+    /// Starts the provider with `variables` added to its environment.
+    pub async fn launch(
+        &self,
+        source: &Source,
+        variables: &[(&str, &str)],
+    ) -> Result<Arc<dyn Provider>, SetupError> {
+        let (binary, mut options) = self.how_to_launch(source).await?;
+        let variables = variables.iter();
+        (options.environment).extend(variables.map(|&(name, value)| (name.into(), value.into())));
         Ok(pravo_providers::launch_on(self.setup.runtime.clone(), &binary, options).await?)
     }
 

@@ -35,7 +35,7 @@ impl Planner<'_> {
         let (spared_outputs, warnings) = self.left_out(recorded);
         let mut outputs = BTreeMap::new();
         let changes = self.visits.take().into_iter().filter_map(|(addr, visit)| {
-            outputs.extend(visit.output.map(|output| (addr.clone(), output)));
+            outputs.extend(visit.output.map(|output| (addr.clone(), *output)));
             Some((addr, *visit.change?))
         });
         // A map that is collected in one go has full tree nodes, and so takes half the memory.

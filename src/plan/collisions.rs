@@ -18,7 +18,7 @@ use crate::state::Record;
 const MOST_NAMESAKES: usize = 4;
 
 /// A type, one of its attributes, and the string in it.
-type Trait<'a> = (&'a str, &'a str, &'a str);
+type Trait<'a> = (&'a str, String, String);
 
 /// Objects by the strings that might name them.
 #[derive(Default)]
@@ -33,7 +33,7 @@ impl<'a> Namesakes<'a> {
         for (name, value) in planned.as_map().into_iter().flatten() {
             if let Some(text) = value.as_str().filter(|text| !text.is_empty()) {
                 self.0
-                    .entry((type_name, name, text))
+                    .entry((type_name, name.clone(), text.to_owned()))
                     .or_default()
                     .push(addr);
             }
@@ -50,10 +50,15 @@ impl<'a> Namesakes<'a> {
 }
 
 fn traits(record: &Record) -> impl Iterator<Item = Trait<'_>> {
-    record.object.attributes.iter().filter_map(|(name, value)| {
-        let text = value.as_str().filter(|text| !text.is_empty())?;
-        Some((record.type_name.as_str(), name.as_str(), text))
-    })
+    record
+        .object
+        .attributes
+        .parse()
+        .into_iter()
+        .filter_map(|(name, value)| {
+            let text = value.as_str().filter(|text| !text.is_empty())?;
+            Some((record.type_name.as_str(), name, text.to_owned()))
+        })
 }
 
 /// One change destroys an object, and another evidently makes it again.

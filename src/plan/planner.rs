@@ -42,11 +42,11 @@ pub struct Options {
 /// What the walk found out about one node.
 #[derive(Default)]
 pub(super) struct Visit {
-    /// It is boxed because most nodes have none.
+    /// This and the output are boxed because most nodes have neither.
     pub change: Option<Box<Change>>,
     /// A provider was asked about it. Otherwise it was skipped, and its record was used.
     pub reached: bool,
-    pub output: Option<OutputValue>,
+    pub output: Option<Box<OutputValue>>,
 }
 
 impl Visit {
@@ -417,7 +417,8 @@ impl<'a> Planner<'a> {
             _ => {
                 self.runtime.settle_transient(node, &config).await?;
                 Visit {
-                    output: (node.kind == Kind::Output).then(|| OutputValue::of(node, &config)),
+                    output: (node.kind == Kind::Output)
+                        .then(|| Box::new(OutputValue::of(node, &config))),
                     ..Visit::default()
                 }
             }

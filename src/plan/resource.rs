@@ -62,6 +62,7 @@ impl ChangeDraft {
 
 impl Planner<'_> {
     pub async fn visit_resource(&self, node: &Node, config: &Config) -> Result<Visit, RunError> {
+        self.runtime.weigh(&config.value);
         let target = self.runtime.target(node)?;
         let recorded = self.recorded(&node.addr);
         self.check_source(node, recorded, &target)?;
@@ -223,7 +224,7 @@ impl Planner<'_> {
         let Some(record) = record else {
             return reasons;
         };
-        let (instance, source) = (&target.instance, target.instance.source.to_string());
+        let instance = &target.instance;
         if record.provider_version.as_ref() != Some(&target.version) {
             reasons.push(Reason::ProviderVersionChanged {
                 was: record.provider_version.clone(),
@@ -236,10 +237,10 @@ impl Planner<'_> {
                 now: instance.key.clone(),
             });
         }
-        if record.provider != source {
+        if !instance.source.is_spelt(&record.provider) {
             reasons.push(Reason::ProviderSourceChanged {
                 was: record.provider.clone(),
-                now: source,
+                now: instance.source.to_string(),
             });
         }
         if let Some(now) = hash.filter(|_| hash != record.config_hash.as_ref()) {
@@ -414,7 +415,7 @@ impl Planner<'_> {
                     .is_some_and(|hash| record.config_hash.as_deref() == Some(hash))
                 && record.provider_version.as_ref() == Some(&target.version)
                 && record.provider_key == target.instance.key
-                && record.provider == target.instance.source.to_string()
+                && target.instance.source.is_spelt(&record.provider)
                 && has_bookkeeping(record, node, &change.sensitive)
         })
     }

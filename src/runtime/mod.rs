@@ -1,9 +1,11 @@
 //! What the planner and the applier share: running providers, and giving nodes their results.
 
 mod action;
+mod depth;
 mod error;
 mod events;
 mod interrupts;
+mod load;
 mod locate;
 mod missing_secrets;
 mod objects;
@@ -23,6 +25,7 @@ pub use self::action::Action;
 pub use self::error::{AtNode, HostError, RunError};
 pub use self::events::{Activity, Completion, Counter, Event, Job, JobProgress, Sink};
 pub use self::interrupts::{Interrupts, Stage};
+pub use self::load::Load;
 pub use self::objects::{
     from_json, output_value, parse_paths, path_names, typed_value_of, value_of, visible_id,
     with_type,
@@ -72,7 +75,7 @@ pub trait Host {
 
     async fn function(&self, source: &Source, name: &str) -> Result<Option<Function>, HostError>;
 
-    async fn launch(&self, source: &Source) -> Result<Arc<dyn Provider>, HostError>;
+    async fn launch(&self, source: &Source, load: Load) -> Result<Arc<dyn Provider>, HostError>;
 
     /// Runs a command to its end, and gives `print` each line of its output. Dropping the future
     /// kills the command.

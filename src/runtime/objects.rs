@@ -5,6 +5,7 @@ use pravo_providers::{self as providers, AttributePath, Family, Provider, Schema
 use pravo_providers::{StoredIdentity, StoredObject};
 use tokio::time::Instant;
 
+use super::depth::check_depth;
 use super::{Activity, AtNode, Completion, Event, Problem, RunError, Runtime, Target};
 use crate::graph::{Addr, Config, Kind, Node};
 use crate::redaction::{self, Kind::Sensitive, Kind::Unstorable};
@@ -17,19 +18,20 @@ impl Runtime {
         schema: &Schema,
         object: &providers::Object,
     ) -> Result<RecordedObject, RunError> {
+        check_depth(addr, &object.value)?;
         let stored = object.to_stored(schema).at(addr)?;
         let plain = object.value.to_plain_json();
-        let typed_attributes = (stored.attributes != plain).then_some(stored.attributes);
+        let typed_attributes = (stored.attributes != plain).then(|| stored.attributes.into());
         let serde_json::Value::Object(attributes) = plain else {
             return Err(RunError::node(addr, Problem::NoObjectReturned));
         };
         Ok(RecordedObject {
             schema_version: stored.schema_version,
-            attributes,
+            attributes: attributes.into(),
             typed_attributes,
             private: BASE64_STANDARD.encode(stored.private),
             identity_version: stored.identity.as_ref().map(|i| i.schema_version),
-            identity: stored.identity.map(|identity| identity.attributes),
+            identity: stored.identity.map(|identity| identity.attributes.into()),
             ..RecordedObject::default()
         })
     }
@@ -212,8 +214,11 @@ impl Runtime {
     ) -> Result<Value, RunError> {
         config.check_storable(addr, Some(&schema.block))?;
         self.missing_secrets.check(addr)?;
+        self.weigh(&config.value);
         learn_secrets(schema, &config.value);
-        schema.block.conform(config.value.clone()).at(addr)
+        let whole = schema.block.conform(config.value.clone()).at(addr)?;
+        check_depth(addr, &whole)?;
+        Ok(whole)
     }
 
     /// What to mask in `value`: what the schema marks, and what was computed from a secret.
@@ -263,24 +268,32 @@ fn stored_form(addr: &Addr, record: &Record) -> Result<StoredObject, RunError> {
             Sensitive,
         );
     }
-    let plain = || serde_json::Value::Object(object.attributes.clone());
+    let plain = || serde_json::Value::Object(object.attributes.parse());
     Ok(StoredObject {
         schema_version: object.schema_version,
-        attributes: object.typed_attributes.clone().unwrap_or_else(plain),
+        attributes: object
+            .typed_attributes
+            .as_deref()
+            .cloned()
+            .unwrap_or_else(plain),
         private: BASE64_STANDARD
             .decode(&object.private)
             .map_err(|error| RunError::node(addr, Problem::DamagedPrivateData(error)))?,
-        identity: object.identity.clone().map(|attributes| StoredIdentity {
-            schema_version: object.identity_version.unwrap_or_default(),
-            attributes,
-        }),
+        identity: object
+            .identity
+            .as_deref()
+            .cloned()
+            .map(|attributes| StoredIdentity {
+                schema_version: object.identity_version.unwrap_or_default(),
+                attributes,
+            }),
     })
 }
 
 /// The attributes as the nodes that read the object see them. This needs no provider and no schema.
 pub fn value_of(object: &RecordedObject) -> Value {
-    let attributes = object.attributes.iter();
-    Value::map(attributes.map(|(name, json)| (name, from_json(json))))
+    let attributes = object.attributes.parse().into_iter();
+    Value::map(attributes.map(|(name, json)| (name, from_json(&json))))
 }
 
 /// The same with the type of each attribute that may have any, for a language that can tell a list
@@ -289,8 +302,12 @@ pub fn typed_value_of(object: &RecordedObject) -> Value {
     let Some(typed) = &object.typed_attributes else {
         return value_of(object);
     };
-    let attributes = object.attributes.iter();
-    Value::map(attributes.map(|(name, plain)| (name, with_types(plain, &typed[name]))))
+    let attributes = object.attributes.parse();
+    Value::map(
+        attributes
+            .iter()
+            .map(|(name, plain)| (name, with_types(plain, &typed[name]))),
+    )
 }
 
 /// Where a provider's encoding differs from the plain one, it has a value beside its type.

@@ -1,6 +1,6 @@
 //! Provider processes: one for each instance and configuration, started on first need.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use futures::future::join_all;
 use pravo_providers::{AttributePath, Family, Provider, Schema, Source, Value};
 use tokio::sync::OnceCell;
 
-use super::{AtNode, Problem, RunError, Runtime};
+use super::{AtNode, Load, Problem, RunError, Runtime};
 use crate::graph::{Addr, Config, Instance, Node};
 use crate::state::{Mode, Record};
 
@@ -30,8 +30,8 @@ pub struct Target {
     waits_only_for_apply: bool,
 }
 
-/// An instance by its source and its address, and its configuration.
-type ProcessKey = (Source, Addr, Option<Rc<Value>>);
+/// An instance by its source and its address, its configuration, and the load of the values so far.
+type ProcessKey = (Source, Addr, Option<Rc<Value>>, Load);
 type Process = Rc<OnceCell<Result<Arc<dyn Provider>, Rc<RunError>>>>;
 
 #[derive(Default)]
@@ -39,6 +39,7 @@ pub(super) struct Pool {
     targets: RefCell<HashMap<Addr, Target>>,
     processes: RefCell<BTreeMap<ProcessKey, Process>>,
     started: RefCell<Vec<Arc<dyn Provider>>>,
+    load_of_values: Cell<Load>,
 }
 
 impl Target {
@@ -199,6 +200,17 @@ impl Runtime {
         schema.ok_or_else(|| target.lacks(addr, type_name))
     }
 
+    /// Takes note of a configuration that a provider may be sent. After a large one, providers are
+    /// started anew for a heavy load. That never happens in the middle of an apply, where one process
+    /// may have to keep two changes from running at once.
+    pub fn weigh(&self, config: &Value) {
+        let may_restart =
+            || self.transaction().is_none() || self.pool.processes.borrow().is_empty();
+        if Load::of_value(config) == Load::Heavy && may_restart() {
+            self.pool.load_of_values.set(Load::Heavy);
+        }
+    }
+
     pub async fn connect(&self, target: &Target) -> Result<Arc<dyn Provider>, RunError> {
         let instance = &target.instance;
         if target.config.is_some() {
@@ -208,6 +220,7 @@ impl Runtime {
             instance.source.clone(),
             instance.addr.clone(),
             target.config.clone(),
+            self.pool.load_of_values.get(),
         );
         let process = self
             .pool
@@ -222,7 +235,9 @@ impl Runtime {
 
     async fn start(&self, target: &Target) -> Result<Arc<dyn Provider>, RunError> {
         let Instance { addr, source, .. } = &*target.instance;
-        let provider = self.host.launch(source).await?;
+        let load = Load::of_nodes(self.spec.graph().nodes().len());
+        let load = load.max(self.pool.load_of_values.get());
+        let provider = self.host.launch(source, load).await?;
         self.pool.started.borrow_mut().push(provider.clone());
         if let Some(config) = &target.config {
             let schema = self.host.config_schema(source).await?;

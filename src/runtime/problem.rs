@@ -63,6 +63,11 @@ pub enum Problem {
     UnreadableYet(Addr),
     #[error("the provider returned no object")]
     NoObjectReturned,
+    #[error(
+        "a value is nested too deeply to be stored; the limit is 100 levels, or 50 where any type \
+         is allowed"
+    )]
+    NestedTooDeeply,
     #[error("its provisioner failed: {0}")]
     ProvisionerFailed(HostError),
     #[error("exiting without waiting for the provider")]

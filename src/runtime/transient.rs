@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
+use super::depth::check_depth;
 use super::objects::{learn_secrets, output_value};
 use super::{Activity, AtNode, Event, Problem, RunError, Runtime};
 use crate::graph::{Addr, Config, Kind, Node, Supply};
@@ -57,6 +58,7 @@ impl Runtime {
             }
             Kind::Output => {
                 config.check_storable(&node.addr, None)?;
+                check_depth(&node.addr, &config.value)?;
                 None
             }
             Kind::Link => Some(config.value.clone()),

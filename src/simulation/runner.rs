@@ -17,7 +17,7 @@ use super::link::{Fate, Link, at_once};
 use crate::apply::{Applier, ApplyError, LockTimeout, Portion, Prepared, Report};
 use crate::encryption::KeySources;
 use crate::plan::{self, Marks, Options, Plan, Planned};
-use crate::runtime::{Event, Host, HostError, Interrupts, RunError, Runtime, Sink};
+use crate::runtime::{Event, Host, HostError, Interrupts, Load, RunError, Runtime, Sink};
 use crate::settings::StateSettings;
 use crate::state::{Access, Invocation, State, Timing, TxnId};
 use crate::testing::as_saved;
@@ -214,7 +214,7 @@ impl Host for Machine {
         Ok(None)
     }
 
-    async fn launch(&self, _: &Source) -> Result<Arc<dyn Provider>, HostError> {
+    async fn launch(&self, _: &Source, _: Load) -> Result<Arc<dyn Provider>, HostError> {
         Ok(Arc::new(SimulatedProvider {
             universe: self.universe.clone(),
             runner: self.runner,

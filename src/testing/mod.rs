@@ -22,7 +22,7 @@ use crate::graph::Addr;
 use crate::plan::{
     self, Hint, Marks, Options, Plan, Planned, Reason, StoredPlan, Warning, Wording,
 };
-use crate::runtime::{Event, Host, HostError, Interrupts, RunError, Runtime, Sink};
+use crate::runtime::{Event, Host, HostError, Interrupts, Load, RunError, Runtime, Sink};
 use crate::settings::StateSettings;
 use crate::state::{Invocation, State, Timing, TxnId};
 use crate::world::World;
@@ -240,7 +240,7 @@ impl Host for Rig {
         Ok(None)
     }
 
-    async fn launch(&self, _: &Source) -> Result<Arc<dyn Provider>, HostError> {
+    async fn launch(&self, _: &Source, _: Load) -> Result<Arc<dyn Provider>, HostError> {
         Ok(Arc::new(self.cloud.clone()))
     }
 }

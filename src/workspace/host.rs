@@ -13,10 +13,13 @@ use crate::encryption::KeySources;
 use crate::frontend::hcl::{BuiltIn, is_built_in};
 use crate::graph::Command;
 use crate::install::Toolchain;
-use crate::runtime::{Host, HostError};
+use crate::runtime::{Host, HostError, Load};
 use crate::settings::StateSettings;
 use crate::state::{Access, State, StateError};
 use crate::world::World;
+
+/// The variable that sets how far a Go program's heap grows between collections, and its default.
+const GO_HEAP_GROWTH: (&str, &str) = ("GOGC", "100");
 
 pub(super) struct RealHost {
     pub toolchain: Toolchain,
@@ -85,11 +88,14 @@ impl Host for RealHost {
         Ok(self.toolchain.schema(source).await?.function(name)?)
     }
 
-    async fn launch(&self, source: &Source) -> Result<Arc<dyn Provider>, HostError> {
+    async fn launch(&self, source: &Source, load: Load) -> Result<Arc<dyn Provider>, HostError> {
         if is_built_in(source) {
             return Ok(Arc::new(BuiltIn(self.world.clone())));
         }
-        Ok(self.toolchain.launch(source).await?)
+        // Unless told otherwise, a provider is launched to let its heap grow fivefold.
+        let saves_memory = load == Load::Heavy && self.variable(GO_HEAP_GROWTH.0).is_none();
+        let variables = saves_memory.then_some(GO_HEAP_GROWTH);
+        Ok(self.toolchain.launch(source, variables.as_slice()).await?)
     }
 
     async fn run(&self, command: &Command, print: &dyn Fn(String)) -> Result<(), HostError> {

@@ -152,7 +152,7 @@ impl Run {
         let entry = &self.entry;
         let is_own = |call: &&Intent| call.txn == entry.id;
         let unsettled = node.and_then(|node| node.unsettled.iter().find(is_own));
-        let in_flight = node.and_then(|node| node.in_flight.iter().find(is_own));
+        let in_flight = node.and_then(|node| node.in_flight.as_deref().filter(is_own));
         let is_complete = node.is_some_and(|node| node.completed_by(&entry.plan).is_some());
         // Another plan may have stamped the node since, and then only the log remembers.
         let is_logged = || {

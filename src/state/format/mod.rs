@@ -2,6 +2,7 @@
 //!
 //! `docs/state.md` describes their serialised form, and `tests/formats/` pins it.
 
+mod attributes;
 mod call;
 mod collection;
 mod edit;

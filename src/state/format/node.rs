@@ -35,11 +35,12 @@ pub struct StoredNode {
     /// The last transaction to lock the node. It holds the node only while it is live.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub holder: Option<TxnId>,
+    /// This and the call in flight are boxed because few nodes have either.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reservation: Option<Reservation>,
+    pub reservation: Option<Box<Reservation>>,
     /// The call that the holder is making, or is about to make.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub in_flight: Option<Intent>,
+    pub in_flight: Option<Box<Intent>>,
     /// Calls that were started and whose results nobody recorded.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unsettled: Vec<Intent>,
@@ -183,7 +184,7 @@ impl StoredNode {
 
     /// Takes the call in flight as one that took effect, or may have.
     pub(in crate::state) fn end_call(&mut self) -> Option<Intent> {
-        let intent = self.in_flight.take()?;
+        let intent = *self.in_flight.take()?;
         self.outdates.extend(intent.outdates.clone());
         Some(intent)
     }
@@ -230,7 +231,7 @@ impl StoredNode {
 
     /// The call in flight, and those that are unsettled.
     pub(in crate::state) fn open_calls(&self) -> impl Iterator<Item = &Intent> {
-        self.in_flight.iter().chain(&self.unsettled)
+        self.in_flight.as_deref().into_iter().chain(&self.unsettled)
     }
 }
 

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::attributes::Attributes;
 use super::{TxnId, Unrecognised, empty_as_none, is_false};
 use crate::graph::Addr;
 
@@ -69,15 +70,15 @@ pub struct Record {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RecordedObject {
     pub schema_version: u64,
-    pub attributes: serde_json::Map<String, serde_json::Value>,
+    pub attributes: Attributes,
     /// The provider's own encoding, where dynamic types make it differ from `attributes`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub typed_attributes: Option<serde_json::Value>,
+    pub typed_attributes: Option<Box<serde_json::Value>>,
     /// The bytes that the provider keeps for itself, in base64.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub private: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub identity: Option<serde_json::Value>,
+    pub identity: Option<Box<serde_json::Value>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity_version: Option<u64>,
     #[serde(flatten)]
@@ -125,6 +126,6 @@ impl Record {
 impl RecordedObject {
     /// The `id` attribute, which most types have.
     pub fn id(&self) -> Option<&str> {
-        self.attributes.get("id")?.as_str()
+        self.attributes.id()
     }
 }

@@ -303,7 +303,7 @@ impl Locker<'_> {
         {
             let rejection = Rejection::Reserved {
                 addr: free.addr.clone(),
-                reservation: Box::new(reservation.clone()),
+                reservation: reservation.clone(),
             };
             return Ok(Lockable::No(rejection.into()));
         }

@@ -45,7 +45,8 @@ impl Reservations<'_> {
                 until,
                 unrecognised: Unrecognised::new(),
             };
-            let mark = |node: &mut StoredNode| node.reservation = Some(reservation.clone());
+            let mark =
+                |node: &mut StoredNode| node.reservation = Some(Box::new(reservation.clone()));
             let writes = stream::iter(claim.writes.keys()).map(|addr| txn.write(addr, mark));
             let written: Vec<_> = writes.buffered(CONCURRENT_REQUESTS).collect().await;
             written.into_iter().collect::<Result<(), _>>()?;
@@ -59,7 +60,7 @@ impl Reservations<'_> {
     pub async fn in_force(self, view: &View) -> Result<Vec<(Addr, Reservation)>, StateError> {
         let now = self.0.objects.store_time().await?;
         let reserved = view.nodes().filter_map(|node| {
-            let reservation = node.reservation.as_ref()?;
+            let reservation = node.reservation.as_deref()?;
             (reservation.until > now).then(|| (node.addr.clone(), reservation.clone()))
         });
         Ok(reserved.collect())

@@ -103,7 +103,7 @@ impl Transaction {
             since: world.now(),
             unrecognised: Unrecognised::new(),
         };
-        let written = self.write(addr, |node| node.in_flight = Some(intent.clone()));
+        let written = self.write(addr, |node| node.in_flight = Some(Box::new(intent.clone())));
         written.await.map(|()| intent)
     }
 

@@ -527,3 +527,29 @@ data "local_file" "f" { filename = local_file.f.filename }"#,
         .mentions("1 added");
     assert_eq!(sandbox.read("f"), "text");
 }
+
+#[test]
+fn a_value_too_deep_for_the_state_is_refused_before_anything_is_made() {
+    let nested = |levels: usize| format!("{}1{}", "[".repeat(levels), "]".repeat(levels));
+    let resource = |levels| {
+        format!(
+            "resource \"terraform_data\" a {{ input = {} }}\n",
+            nested(levels)
+        )
+    };
+    let output = |levels| format!("output b {{ value = {} }}\n", nested(levels));
+    let sandbox = Sandbox::new(Backend::Directory);
+    for root in [resource(60), output(60)] {
+        sandbox.write("main.tf", root);
+        let refused = sandbox.pravo("apply --auto-approve");
+        refused.exits(1).mentions("nested too deeply to be stored");
+    }
+    sandbox.write("main.tf", resource(50) + &output(50));
+    sandbox.pravo("plan --out p").succeeds();
+    sandbox.pravo("apply p").succeeds().mentions("1 added");
+    sandbox
+        .pravo("plan --full")
+        .succeeds()
+        .mentions("No changes");
+    sandbox.pravo("state verify").succeeds();
+}
