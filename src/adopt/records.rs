@@ -183,7 +183,7 @@ fn new_record(
 /// Sets the types of values apart from the values, and masks what the schema calls sensitive. An
 /// object that does not fit the schema stays as it was written, for its provider to upgrade.
 fn under_schema(mut record: Record, addr: &Addr, schema: &Schema, runtime: &Runtime) -> Record {
-    let written = Json::Object(record.object.attributes.parse());
+    let written = Json::Object(record.object.attributes.to_map());
     let decoded = schema.block.decode_json(&written).ok();
     let decoded = decoded.filter(|_| record.object.schema_version == schema.version);
     let stored = decoded.and_then(|it| runtime.store_object(addr, schema, &Object::new(it)).ok());

@@ -273,7 +273,7 @@ impl Instance {
     pub fn recorded_object(&self, attributes: serde_json::Map<String, Json>) -> RecordedObject {
         RecordedObject {
             schema_version: self.schema_version,
-            attributes: attributes.into(),
+            attributes: attributes.into_iter().collect(),
             private: self.private.clone(),
             identity: self.identity.clone().map(Box::new),
             identity_version: self.identity.as_ref().and(self.identity_schema_version),

@@ -53,7 +53,7 @@ fn traits(record: &Record) -> impl Iterator<Item = Trait<'_>> {
     record
         .object
         .attributes
-        .parse()
+        .entries()
         .into_iter()
         .filter_map(|(name, value)| {
             let text = value.as_str().filter(|text| !text.is_empty())?;

@@ -71,6 +71,9 @@ pub(super) struct Planner<'a> {
     /// A node turned out to read one that it has no edge to, so the graph has to be discovered
     /// again.
     needs_new_graph: Cell<bool>,
+    /// Finding a node's readers takes a pass over the graph, so their providers are started ahead
+    /// only for the first node that is reached.
+    pub has_started_for_readers: Cell<bool>,
     /// The nodes that providers are configured from, and the graph in which that was found.
     pub provider_inputs: RefCell<Option<(Rc<Graph>, HashSet<Addr>)>>,
 }
@@ -174,6 +177,7 @@ impl<'a> Planner<'a> {
             readings: RefCell::default(),
             scope: OnceCell::new(),
             needs_new_graph: Cell::new(false),
+            has_started_for_readers: Cell::new(false),
             provider_inputs: RefCell::default(),
         }
     }

@@ -41,19 +41,22 @@ impl Planner<'_> {
         read.or_else(|| self.recorded(addr).cloned())
     }
 
+    /// The record of a declared resource, unless it is of another type. That is for its own provider
+    /// to read, when it is destroyed.
+    pub fn readable_record(&self, node: &Node) -> Option<&Record> {
+        let record = self.recorded(&node.addr)?;
+        (record.mode == Mode::Managed && record.type_name == node.type_name()).then_some(record)
+    }
+
     /// Reads a declared resource if the refresh mode calls for it.
     pub async fn read_declared(
         &self,
         node: &Node,
         need: Need,
     ) -> Result<Option<Rc<Reading>>, RunError> {
-        let Some(record) = self.recorded(&node.addr) else {
+        let Some(record) = self.readable_record(node) else {
             return Ok(None);
         };
-        // The record of another type is for its own provider to read, when it is destroyed.
-        if record.mode != Mode::Managed || record.type_name != node.type_name() {
-            return Ok(None);
-        }
         let target = self.runtime.target(node)?;
         self.read_if_due(&node.addr, record, &target, node.lifecycle.refresh, need)
             .await
@@ -187,7 +190,7 @@ impl Planner<'_> {
             // the records that colleagues plan from.
             storable: record.provider_version.as_ref() == Some(&target.version)
                 && target.instance.key == record.provider_key
-                && target.instance.source.to_string() == record.provider,
+                && target.instance.source.is_spelt(&record.provider),
             record: fresh,
             drifted,
         })

@@ -1,4 +1,4 @@
-//! Starting at the same time the providers that a plan is sure to need.
+//! Starting at the same time the providers that a plan is sure or likely to need.
 //!
 //! The walk would start each when it first came to it, and wait for them one after another.
 
@@ -10,7 +10,7 @@ use futures::future::join_all;
 use super::RefreshMode;
 use super::planner::Planner;
 use super::refresh::Need;
-use crate::graph::{Addr, Kind, Node};
+use crate::graph::{Addr, Graph, Kind, Node};
 use crate::runtime::Target;
 
 impl Planner<'_> {
@@ -26,22 +26,44 @@ impl Planner<'_> {
         instances.map(|instance| &instance.addr).collect()
     }
 
-    /// Starts the provider of `node`, which the plan has reached, and those that are to read its
-    /// inputs.
+    /// Starts the provider of `node`, which the plan has reached, together with those that are to
+    /// read its inputs and those that its readers are likely to need.
     pub async fn start_providers_around(&self, node: &Node, own: &Target) {
         let graph = self.runtime.spec.graph();
         let inputs = node.recorded_inputs.iter().filter_map(|it| graph.get(it));
-        let others = inputs.filter_map(|input| {
-            let other = input.instance.as_ref()?.addr != own.instance.addr;
-            let record =
-                (other && input.kind == Kind::Resource).then(|| self.recorded(&input.addr))??;
-            let (target, age) = (self.runtime.target(input).ok()?, input.lifecycle.refresh);
+        let mut others = Vec::from_iter(inputs.filter_map(|input| {
+            let target = self.runtime.target(input).ok()?;
+            let (record, age) = (self.readable_record(input)?, input.lifecycle.refresh);
             (self.should_read(&input.addr, record, &target, age, Need::Needed)).then_some(target)
-        });
-        let others: Vec<Target> = others.collect();
+        }));
+        if !self.has_started_for_readers.replace(true) {
+            others.extend(self.simple_providers_of_readers(&graph, &node.addr).await);
+        }
+        others.retain(|other| other.instance.addr != own.instance.addr);
         if !others.is_empty() {
             join_all(others.iter().chain([own]).map(|it| self.start_provider(it))).await;
         }
+    }
+
+    /// The providers of the resources that read `addr`, if they take no settings. Such a provider
+    /// logs in nowhere, so little is lost if the plan turns out not to need it.
+    async fn simple_providers_of_readers(&self, graph: &Graph, addr: &Addr) -> Vec<Target> {
+        let (mut seen, mut targets) = (HashSet::new(), Vec::new());
+        for reader in graph.nodes() {
+            if self.options.limit.is_none()
+                && reader.kind == Kind::Resource
+                && reader.recorded_inputs.contains(addr)
+                && let Ok(target) = self.runtime.target(reader)
+                && seen.insert(target.instance.addr.clone())
+                && let Ok(false) = self
+                    .runtime
+                    .takes_configuration(&target.instance.source)
+                    .await
+            {
+                targets.push(target);
+            }
+        }
+        targets
     }
 
     /// A failure is kept, and is reported by the first node that needs the provider.

@@ -40,3 +40,22 @@ fn bytes_of_text(value: &Value) -> usize {
         _ => 0,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Load::{Heavy, Light};
+    use super::*;
+    use crate::testing::Rig;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_large_value_gets_a_provider_that_saves_memory() {
+        // The plan starts the provider ahead of the resource, and the apply starts it once.
+        for (bytes, launches) in [
+            (1, &[Light, Light][..]),
+            (MOST_BYTES, &[Light, Heavy, Heavy]),
+        ] {
+            let root = format!(r#"a: File & {{name: "a", value: "{}"}}"#, "x".repeat(bytes));
+            assert_eq!(Rig::with(&root).await.launches.take(), launches);
+        }
+    }
+}

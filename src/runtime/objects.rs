@@ -27,7 +27,7 @@ impl Runtime {
         };
         Ok(RecordedObject {
             schema_version: stored.schema_version,
-            attributes: attributes.into(),
+            attributes: attributes.into_iter().collect(),
             typed_attributes,
             private: BASE64_STANDARD.encode(stored.private),
             identity_version: stored.identity.as_ref().map(|i| i.schema_version),
@@ -268,7 +268,7 @@ fn stored_form(addr: &Addr, record: &Record) -> Result<StoredObject, RunError> {
             Sensitive,
         );
     }
-    let plain = || serde_json::Value::Object(object.attributes.parse());
+    let plain = || serde_json::Value::Object(object.attributes.to_map());
     Ok(StoredObject {
         schema_version: object.schema_version,
         attributes: object
@@ -292,8 +292,11 @@ fn stored_form(addr: &Addr, record: &Record) -> Result<StoredObject, RunError> {
 
 /// The attributes as the nodes that read the object see them. This needs no provider and no schema.
 pub fn value_of(object: &RecordedObject) -> Value {
-    let attributes = object.attributes.parse().into_iter();
-    Value::map(attributes.map(|(name, json)| (name, from_json(&json))))
+    let attributes = object.attributes.entries().into_iter();
+    Value::map(attributes.map(|(name, json)| match json {
+        serde_json::Value::String(text) => (name, Value::String(text)),
+        other => (name, from_json(&other)),
+    }))
 }
 
 /// The same with the type of each attribute that may have any, for a language that can tell a list
@@ -302,7 +305,7 @@ pub fn typed_value_of(object: &RecordedObject) -> Value {
     let Some(typed) = &object.typed_attributes else {
         return value_of(object);
     };
-    let attributes = object.attributes.parse();
+    let attributes = object.attributes.entries();
     Value::map(
         attributes
             .iter()

@@ -97,7 +97,7 @@ pub async fn check_the_end(
     });
     let ids: Vec<_> = view
         .records()
-        .map(|(_, record)| record.object.attributes.parse()["id"].clone())
+        .map(|(_, record)| record.object.attributes.to_map()["id"].clone())
         .collect();
     let output = outputs
         .get(&addr("ids"))

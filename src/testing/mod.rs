@@ -49,6 +49,8 @@ pub struct Rig {
     pub interrupts: Interrupts,
     /// The nodes that applies have reported as gone.
     pub reported_gone: Rc<RefCell<Vec<Addr>>>,
+    /// The load that each provider was started for.
+    pub launches: Rc<RefCell<Vec<Load>>>,
     /// The last root and its program, since compiling takes longer than the rest of a small run.
     compiled: Rc<RefCell<Option<(String, CueProgram)>>>,
     clock: Arc<Clock>,
@@ -240,7 +242,8 @@ impl Host for Rig {
         Ok(None)
     }
 
-    async fn launch(&self, _: &Source, _: Load) -> Result<Arc<dyn Provider>, HostError> {
+    async fn launch(&self, _: &Source, load: Load) -> Result<Arc<dyn Provider>, HostError> {
+        self.launches.borrow_mut().push(load);
         Ok(Arc::new(self.cloud.clone()))
     }
 }

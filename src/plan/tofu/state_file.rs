@@ -160,7 +160,7 @@ impl<'a> Exporter<'a> {
         deposed: Option<&str>,
     ) -> Json {
         let object = &record.object;
-        let plain = || Json::Object(object.attributes.parse());
+        let plain = || Json::Object(object.attributes.to_map());
         let own = address.without_keys().to_string();
         let inputs = |block: &String| self.inputs.get(block).into_iter().flatten();
         let mut dependencies = order::reachable(inputs(&own), inputs);
