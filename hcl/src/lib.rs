@@ -10,6 +10,7 @@
 //! ```
 
 mod analysis;
+mod as_written;
 mod body;
 mod constraint;
 mod decode;

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use pravo_hcl::Expression;
 use pravo_hcl::module::{self, Address, InstanceKey, ResourceName};
 use pravo_providers::{Object, Schema, Source};
 use serde_json::Value as Json;
@@ -64,7 +63,7 @@ impl Records {
         };
         let modules = match resource.module.as_str() {
             "" => Some(Address::default()),
-            text => parse_address(text).filter(|address| address.resource.is_none()),
+            text => Address::from_text(text).filter(|address| address.resource.is_none()),
         };
         let modules = modules.ok_or_else(|| resource.unreadable("module", &resource.module))?;
         let name = ResourceName {
@@ -114,11 +113,6 @@ fn outputs(outputs: BTreeMap<String, Output>, graph: &Graph) -> BTreeMap<Addr, N
         (name, new)
     });
     outputs.collect()
-}
-
-fn parse_address(text: &str) -> Option<Address> {
-    let expression = Expression::parse("an address", text).ok()?;
-    Address::parse(&expression.as_traversal().ok()?).ok()
 }
 
 fn instance_key(

@@ -536,9 +536,7 @@ fn use_of_arguments(function: &Code) -> Use {
         Form::Value(Value::Function(function))
             if !function.gives_schema
                 && !function.rearranges_lists()
-                && !["match", "MatchN", "Validate"]
-                    .iter()
-                    .any(|word| function.name.contains(word)) =>
+                && !function.takes_schemas() =>
         {
             Use::Operand
         }

@@ -123,6 +123,11 @@ impl Function {
         self.name.starts_with("list.") && !self.is_predicate
     }
 
+    /// Whether an argument may be a schema, of which more than its data matters.
+    pub fn takes_schemas(&self) -> bool {
+        (self.parameters.iter()).any(|parameter| matches!(parameter.passing, Passing::Schema))
+    }
+
     pub fn is_validator_with(&self, arguments: usize) -> bool {
         self.is_predicate
             && arguments + 1 == self.parameters.len()

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{BlockSpec, Decoder, Nested, Nesting, Repetition};
+use super::{BlockSpec, Decoder, Dynamic, Nested, Nesting};
 use crate::eval::Evaluator;
 use crate::limits::with_stack;
 use crate::{Expression, Marks, Str, Type, Value};
@@ -23,7 +23,7 @@ struct Expanded {
     blocks: Vec<(Str, Value)>,
     size: u64,
     /// Whether it is not known yet how many there are.
-    is_open: bool,
+    has_unknown_count: bool,
 }
 
 impl Decoder {
@@ -73,7 +73,7 @@ impl Decoder {
             });
         }
         // Where there can be only one block, OpenTofu takes it that the block will be there.
-        if expanded.is_open && !matches!(spec.nesting, Nesting::Single | Nesting::Group) {
+        if expanded.has_unknown_count && !matches!(spec.nesting, Nesting::Single | Nesting::Group) {
             return Value::unknown(spec.ty());
         }
         let span = written.last().map_or(&self.span, |last| &last.content.span);
@@ -151,13 +151,13 @@ impl Nested {
         evaluator
             .budget
             .allows_size(expanded.size, &self.content.span);
-        expanded.is_open |= inherited.is_unknown;
+        expanded.has_unknown_count |= inherited.is_unknown;
         expanded.blocks.push((name, value));
     }
 
     fn repeat(
         &self,
-        repetition: &Repetition,
+        repetition: &Dynamic,
         outer: Inherited,
         evaluator: &mut Evaluator<'_>,
         expanded: &mut Expanded,
@@ -176,7 +176,7 @@ impl Nested {
                     format!("A collection is required, but this is {found}."),
                 ));
             }
-            expanded.is_open = true;
+            expanded.has_unknown_count = true;
             return;
         }
         let inherited = Inherited {

@@ -34,12 +34,13 @@ pub struct Decoder {
 struct Nested {
     label: Option<Expression>,
     /// Present for a `dynamic` block.
-    repetition: Option<Repetition>,
+    repetition: Option<Dynamic>,
     content: Decoder,
 }
 
+/// How a `dynamic` block repeats.
 #[derive(Debug)]
-struct Repetition {
+struct Dynamic {
     for_each: Expression,
     iterator: Str,
 }
@@ -238,7 +239,7 @@ impl Nested {
         let for_each = parts.expression("for_each")?.clone();
         Some(Self {
             label,
-            repetition: Some(Repetition { for_each, iterator }),
+            repetition: Some(Dynamic { for_each, iterator }),
             content,
         })
     }

@@ -55,9 +55,9 @@ impl BlockSpec {
     /// The value of some blocks, each with its label. Gives `None` if they cannot form a set.
     pub(super) fn collect(&self, blocks: Vec<(Str, Value)>) -> Option<Value> {
         let element = self.spec.ty.clone();
-        let is_open = element.has_any();
+        let allows_any_type = element.has_any();
         if self.nesting == Nesting::Map {
-            return Some(if is_open {
+            return Some(if allows_any_type {
                 Value::object(blocks)
             } else {
                 Value::map(element, blocks)
@@ -67,9 +67,11 @@ impl BlockSpec {
         Some(match self.nesting {
             Nesting::Single => values.next().unwrap_or_else(|| Value::null(element)),
             Nesting::Group => values.next().unwrap_or_else(|| self.spec.empty()),
-            Nesting::Set if is_open => Value::tuple(values).convert(&Type::set(element)).ok()?,
+            Nesting::Set if allows_any_type => {
+                Value::tuple(values).convert(&Type::set(element)).ok()?
+            }
             Nesting::Set => Value::set(element, values),
-            _ if is_open => Value::tuple(values),
+            _ if allows_any_type => Value::tuple(values),
             _ => Value::list(element, values),
         })
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::value::Quoted;
-use crate::{Diagnostic, Selector, Str, Traversal};
+use crate::{Diagnostic, Expression, Selector, Str, Traversal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Mode {
@@ -75,6 +75,12 @@ impl Address {
         .concat();
         let detail = "An address is any number of module.NAME, and then perhaps TYPE.NAME. Each may have a string or a whole number as its key.";
         Self::from_steps(&steps).ok_or_else(|| traversal.span.error("Invalid address", detail))
+    }
+
+    /// The address with this spelling, as a state has it. `None` if the text is no address.
+    pub fn from_text(text: &str) -> Option<Self> {
+        let expression = Expression::parse("an address", text).ok()?;
+        Self::parse(&expression.as_traversal().ok()?).ok()
     }
 
     fn from_steps(mut steps: &[Selector]) -> Option<Self> {

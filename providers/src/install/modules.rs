@@ -146,19 +146,10 @@ pub async fn module_location(url: &str) -> Result<String, DownloadError> {
 pub async fn download(url: &str, file: &File, limit: u64) -> Result<(), DownloadError> {
     let (web, url) = open(url)?;
     let attempt = || async {
-        let (mut file, mut size, name) = (file, 0, Path::new("the download"));
+        let (mut file, name) = (file, Path::new("the download"));
         file.set_len(0).and_then(|()| file.rewind()).at(name)?;
-        let mut body = web.get(&url).await?;
-        let announced = body.length().unwrap_or_default();
-        while let Some(chunk) = body.chunk().await? {
-            size += chunk.as_ref().len() as u64;
-            if size.max(announced) > limit {
-                let reason = format!("it is larger than the limit of {} MiB", limit >> 20);
-                return Err(invalid(&url, &reason));
-            }
-            file.write_all(chunk.as_ref()).at(name)?;
-        }
-        Ok(())
+        let write = |piece: &[u8]| file.write_all(piece).at(name);
+        web.get(&url).await?.read_within(limit, write).await
     };
     Ok(retrying(attempt).await?)
 }

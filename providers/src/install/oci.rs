@@ -142,16 +142,7 @@ impl OciRepository {
                 StatusCode::NOT_FOUND => return Err(invalid(url, "the registry does not have it")),
                 _ => {}
             }
-            let (mut body, mut bytes) = (Body::of(url, response)?, Vec::new());
-            let announced = body.length().unwrap_or_default();
-            while let Some(chunk) = body.chunk().await? {
-                bytes.extend_from_slice(chunk.as_ref());
-                if announced.max(bytes.len() as u64) > limit {
-                    let reason = format!("it is larger than the limit of {} MiB", limit >> 20);
-                    return Err(invalid(url, &reason));
-                }
-            }
-            Ok(Ok(bytes))
+            Ok(Ok(Body::of(url, response)?.bytes_within(limit).await?))
         };
         retrying(attempt).await
     }

@@ -17,7 +17,7 @@ use super::token::{self, Tokens};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest silence. A download as a whole may take any time.
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
-const LARGEST_DOCUMENT: usize = 64 << 20;
+const LARGEST_DOCUMENT: u64 = 64 << 20;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(250))
@@ -120,13 +120,7 @@ impl Web {
     async fn read(&self, url: &Url, token: Option<&str>) -> Result<(Response, Vec<u8>), Problem> {
         retrying(|| async {
             let mut body = self.send(url, token).await?;
-            let mut bytes = Vec::new();
-            while let Some(chunk) = body.chunk().await? {
-                bytes.extend_from_slice(chunk.as_ref());
-                if bytes.len() > LARGEST_DOCUMENT {
-                    return Err(invalid(url, "the answer is too large"));
-                }
-            }
+            let bytes = body.bytes_within(LARGEST_DOCUMENT).await?;
             Ok((body.response, bytes))
         })
         .await
@@ -190,6 +184,35 @@ impl Body {
                 retry_after: retry_after(&response),
             }),
         }
+    }
+
+    /// Gives `take` each piece of the body, unless the whole has more bytes than `limit`.
+    pub(super) async fn read_within(
+        &mut self,
+        limit: u64,
+        mut take: impl FnMut(&[u8]) -> Result<(), Problem>,
+    ) -> Result<(), Problem> {
+        let (announced, mut size) = (self.length().unwrap_or_default(), 0);
+        while let Some(chunk) = self.chunk().await? {
+            size += chunk.as_ref().len() as u64;
+            if size.max(announced) > limit {
+                let reason = format!("it is larger than the limit of {} MiB", limit >> 20);
+                return Err(invalid(&self.url, &reason));
+            }
+            take(chunk.as_ref())?;
+        }
+        Ok(())
+    }
+
+    /// The whole body, unless it has more bytes than `limit`.
+    pub(super) async fn bytes_within(&mut self, limit: u64) -> Result<Vec<u8>, Problem> {
+        let mut bytes = Vec::new();
+        let keep = |piece: &[u8]| {
+            bytes.extend_from_slice(piece);
+            Ok(())
+        };
+        self.read_within(limit, keep).await?;
+        Ok(bytes)
     }
 
     pub(super) fn length(&self) -> Option<u64> {

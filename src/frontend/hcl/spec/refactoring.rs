@@ -4,7 +4,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use pravo_hcl::module::{Address, InstanceKey, Mode, Moved, Removed, Repetition, ResourceName};
-use pravo_hcl::{Diagnostics, Expression, Str};
+use pravo_hcl::{Diagnostics, Str};
 
 use super::blueprint::Blueprint;
 use super::provisioners::LocalExec;
@@ -48,8 +48,7 @@ impl fmt::Debug for Rules {
 
 /// `None` for the address of a record that another language wrote.
 pub fn parse(addr: &Addr) -> Option<Address> {
-    let expression = Expression::parse("an address", addr.as_str()).ok()?;
-    Address::parse(&expression.as_traversal().ok()?).ok()
+    Address::from_text(addr.as_str())
 }
 
 fn steps(address: &Address) -> Vec<Step> {
