@@ -11,14 +11,18 @@ use crate::frontend::cue::CueProgram;
 use crate::graph::addr;
 use crate::plan::{Options, RefreshMode};
 use crate::runtime::value_of;
-use crate::state::Contents;
+use crate::state::{Contents, View};
 
 /// The number of the runners for whom nothing goes wrong.
 pub const CALM: usize = 0;
 
-/// The writes of an apply that are not for a change: its lease, log entry, history, outputs and
+/// The writes of an apply that are not of nodes: its lease, log entry, history, outputs and
 /// snapshot, and for the first, `meta.json` and the probe of the store.
 const MOST_OTHER_WRITES: usize = 20;
+
+/// A node is written with no lock when the plan has read it, when a destruction may hit it, and when
+/// it is read after that.
+const MOST_WRITES_FOR_READS: usize = 3;
 
 /// How many nodes the snapshot may lag by.
 const MOST_NODES_READ: usize = 2;
@@ -28,10 +32,15 @@ pub async fn apply_counting_writes(universe: &Universe, program: &CueProgram) {
     let runner = Runner::new(universe, CALM, Luck::default());
     let before = universe.ledger().writes_for_changes();
     runner.converge(program, &Options::default()).await.unwrap();
-    let mut ledger = universe.ledger();
-    let others = runner.link.requests().put - (ledger.writes_for_changes() - before);
+    let (mut ledger, of_nodes) = (universe.ledger(), runner.link.nodes_written());
+    let others = runner.link.requests().put - of_nodes;
     ledger.require(others <= MOST_OTHER_WRITES, || {
-        format!("P9: an apply made {others} writes for no change")
+        format!("P9: an apply made {others} writes of other objects than nodes")
+    });
+    let for_reads = of_nodes - (ledger.writes_for_changes() - before);
+    let allowed = MOST_WRITES_FOR_READS * ledger.nodes.len();
+    ledger.require(for_reads <= allowed, || {
+        format!("P9: an apply made {for_reads} writes of nodes for no change")
     });
 }
 
@@ -63,6 +72,14 @@ pub async fn converge(
     Ok(())
 }
 
+/// A reader looks for each node that a dead holder has claimed and that a collection has removed
+/// since, to make sure that it is not lost.
+async fn missing_nodes_of_holders(runner: &Runner, view: &View) -> usize {
+    let holders = runner.state.locks().holders().await.unwrap();
+    let claimed = holders.iter().flat_map(|holder| &holder.entry().writes);
+    claimed.filter(|addr| view.node(addr).is_none()).count()
+}
+
 /// The state is the specification and the cloud is the state, but for what people were told to check.
 pub async fn check_the_end(
     universe: &Universe,
@@ -82,8 +99,11 @@ pub async fn check_the_end(
         .unwrap();
     let newcomer = Runner::new(universe, CALM, Luck::default());
     let Contents { view, outputs, .. } = newcomer.state.contents().await.unwrap();
-    let (mut ledger, nodes_read) = (universe.ledger(), newcomer.link.nodes_read());
-    ledger.require(nodes_read <= MOST_NODES_READ, || {
+    let nodes_read = newcomer.link.nodes_read();
+    let is_cheap = nodes_read <= MOST_NODES_READ
+        || nodes_read <= MOST_NODES_READ + missing_nodes_of_holders(&newcomer, &view).await;
+    let mut ledger = universe.ledger();
+    ledger.require(is_cheap, || {
         format!("P9: opening the state read {nodes_read} nodes one by one")
     });
     let settled = again.changes.is_empty() && again.outputs.is_empty() && again.warnings.is_empty();

@@ -405,6 +405,8 @@ fn each_safeguard_is_missed_when_it_is_gone() {
         (Sabotage::Intent, "P4"),
         (Sabotage::ReadBack, "a false error"),
         (Sabotage::Horizon, "P6"),
+        (Sabotage::Snapshot, "P9"),
+        (Sabotage::Rereading, "P10"),
     ] {
         let noticed = |seed| {
             run(seed, Some(sabotage))
@@ -413,7 +415,10 @@ fn each_safeguard_is_missed_when_it_is_gone() {
                 .iter()
                 .any(|text| text.contains(broken))
         };
-        assert!((0..500).any(noticed), "nothing missed the {sabotage:?}");
+        assert!(
+            (0..500).any(noticed),
+            "{broken} did not miss the {sabotage:?}"
+        );
     }
 }
 

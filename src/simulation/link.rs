@@ -21,6 +21,9 @@ pub enum Sabotage {
     Intent,
     ReadBack,
     Horizon,
+    Snapshot,
+    /// Neither a call nor a fence makes the next plan read the node.
+    Rereading,
 }
 
 /// What befalls a runner at one of its steps. Each request is two: sending it, and its reply.
@@ -46,6 +49,7 @@ struct Status {
     steps: usize,
     requests: Requests,
     nodes_read: usize,
+    nodes_written: usize,
     fate: Option<(usize, Fate)>,
     paused_until: Instant,
     down_until: Instant,
@@ -78,6 +82,7 @@ impl Link {
                 steps: 0,
                 requests: Requests::default(),
                 nodes_read: 0,
+                nodes_written: 0,
                 fate,
                 paused_until: Instant::now(),
                 down_until: Instant::now(),
@@ -93,6 +98,10 @@ impl Link {
     /// How many requests were for a single node.
     pub fn nodes_read(&self) -> usize {
         self.status.lock().unwrap().nodes_read
+    }
+
+    pub fn nodes_written(&self) -> usize {
+        self.status.lock().unwrap().nodes_written
     }
 
     async fn step(&self) {
@@ -186,12 +195,22 @@ impl Universe {
                 meta.retain(|name, _| name != "collected" && name != "check");
                 body = serde_json::to_vec(&meta).unwrap();
             }
+            (Some(Sabotage::Snapshot), _) if key.starts_with("snapshot") => body.truncate(20),
             (Some(Sabotage::Intent), _) => {
                 let stripped = node(&body).map(|node| StoredNode {
                     in_flight: None,
                     ..node
                 });
                 body = stripped.map_or(body, |node| serde_json::to_vec(&node).unwrap());
+            }
+            (Some(Sabotage::Rereading), _) => {
+                if let Some(mut node) = node(&body) {
+                    (node.in_flight, node.unsettled) = (None, Vec::new());
+                    for record in node.record.iter_mut() {
+                        record.refreshed_at.get_or_insert(record.updated_at);
+                    }
+                    body = serde_json::to_vec(&node).unwrap();
+                }
             }
             _ => {}
         }
@@ -241,6 +260,8 @@ impl Store for Link {
 
     async fn put(&self, key: &str, body: &[u8], condition: &Condition) -> Result<Put, Error> {
         self.status.lock().unwrap().requests.put += 1;
+        let is_node = key.starts_with(&self.universe.ledger().folder);
+        self.status.lock().unwrap().nodes_written += usize::from(is_node);
         let (runner, owned, body, condition) = (
             self.runner,
             key.to_owned(),
