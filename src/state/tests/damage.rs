@@ -3,7 +3,7 @@
 use pravo_backends::{Condition, Store};
 use serde_json::{Value, json};
 
-use super::support::{Bucket, LEASE, addrs, deny_node_writes_after, invocation, put};
+use super::support::{Bucket, LEASE, addrs, begin, deny_node_writes_after, invocation, put};
 use crate::graph::addr;
 use crate::state::admin::{self, IfOccupied, Lineage, Outlook};
 use crate::state::{NewOutput, Phase, StateError, Verb};
@@ -157,6 +157,29 @@ async fn what_a_dead_holder_may_have_recorded_is_in_doubt_once_its_node_is_lost(
     assert_eq!(
         view.node(&addr("db")).unwrap().unsettled[0].action,
         Verb::Create
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_node_that_was_only_ever_locked_is_repaired_with_no_copy() {
+    let bucket = Bucket::with(&[("db", &[])]).await;
+    let (claim, connection) = (
+        bucket.claim(&["a", "b"], &[]).await,
+        bucket.store.connection(),
+    );
+    let snapshot = bucket.body("snapshot").await;
+    deny_node_writes_after(&connection, 1);
+    assert!(begin(&bucket.runner_on(&connection), &claim).await.is_err());
+    bucket.set("snapshot", &snapshot).await;
+    bucket.store.delete("snapshot.recent").await.unwrap();
+    let locked = bucket.keys("nodes/").await.remove(0);
+    bucket.set(&locked, b"{").await;
+    assert!(bucket.refusal().await.starts_with(&locked));
+    bucket.repair().await;
+    let view = bucket.runner().view().await.unwrap();
+    assert_eq!(
+        Vec::from_iter(view.records().map(|(addr, _)| addr)),
+        [&addr("db")]
     );
 }
 

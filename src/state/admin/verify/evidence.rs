@@ -73,6 +73,13 @@ impl Evidence {
         damaged.addr().or_else(logged)
     }
 
+    /// Whether the log knows `addr` only from transactions that gave up while locking. Those leave a
+    /// node with no record, of which neither the history nor the snapshot need have a copy.
+    pub fn was_only_locked(&self, addr: &Addr) -> bool {
+        let claimants = || self.entries.values().filter(|it| it.writes.contains(addr));
+        claimants().next().is_some() && claimants().all(|entry| !entry.ran)
+    }
+
     /// The highest revision that the log has for `addr`.
     pub fn last_revision(&self, addr: &Addr) -> u64 {
         let changes = self.current_entries().flat_map(|entry| &entry.changes);

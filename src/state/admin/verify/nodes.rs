@@ -66,7 +66,7 @@ pub fn rebuild(damaged: &DamagedNode, evidence: &Evidence, world: &dyn World) ->
         node.revision = node.revision.max(logged) + 1;
     }
     Some(Rebuilt {
-        is_lost: copy.is_none() && is_behind,
+        is_lost: copy.is_none() && is_behind && !evidence.was_only_locked(&addr),
         node,
     })
 }
