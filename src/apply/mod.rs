@@ -74,6 +74,8 @@ impl Applier<'_> {
         prepared: Prepared<'_>,
         portion: &Portion,
     ) -> Result<Report, ApplyError> {
+        let changes = prepared.remainder.plan.changes.len();
+        prepared.runtime.make_room_for(changes).await;
         match portion {
             Portion::Part { index, count } => {
                 Box::pin(self.apply_part(prepared, *index, *count)).await

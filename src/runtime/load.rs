@@ -4,6 +4,8 @@ use pravo_providers::Value;
 
 /// Providers keep some memory for each call, so their heaps grow with the size of the root.
 const MOST_NODES: usize = 2_000;
+/// A change takes several times as many calls as a read.
+const MOST_CHANGES: usize = 500;
 /// A provider holds some ten copies of a value while it works on it.
 const MOST_BYTES: usize = 1 << 20;
 
@@ -20,6 +22,13 @@ impl Load {
     pub(super) fn of_nodes(count: usize) -> Self {
         match count {
             ..=MOST_NODES => Self::Light,
+            _ => Self::Heavy,
+        }
+    }
+
+    pub(super) fn of_changes(count: usize) -> Self {
+        match count {
+            ..=MOST_CHANGES => Self::Light,
             _ => Self::Heavy,
         }
     }
@@ -57,5 +66,12 @@ mod tests {
             let root = format!(r#"a: File & {{name: "a", value: "{}"}}"#, "x".repeat(bytes));
             assert_eq!(Rig::with(&root).await.launches.take(), launches);
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_apply_of_many_changes_gets_a_provider_that_saves_memory() {
+        let file = |number| format!("f{number}: File & {{name: \"{number}\"}}\n");
+        let root = String::from_iter((0..=MOST_CHANGES).map(file));
+        assert_eq!(Rig::with(&root).await.launches.take(), [Light, Heavy]);
     }
 }

@@ -30,7 +30,7 @@ pub struct Target {
     waits_only_for_apply: bool,
 }
 
-/// An instance by its source and its address, its configuration, and the load of the values so far.
+/// An instance by its source and its address, its configuration, and the load as far as it is known.
 type ProcessKey = (Source, Addr, Option<Rc<Value>>, Load);
 type Process = Rc<OnceCell<Result<Arc<dyn Provider>, Rc<RunError>>>>;
 
@@ -39,7 +39,7 @@ pub(super) struct Pool {
     targets: RefCell<HashMap<Addr, Target>>,
     processes: RefCell<BTreeMap<ProcessKey, Process>>,
     started: RefCell<Vec<Arc<dyn Provider>>>,
-    load_of_values: Cell<Load>,
+    known_load: Cell<Load>,
 }
 
 impl Target {
@@ -207,7 +207,18 @@ impl Runtime {
         let may_restart =
             || self.transaction().is_none() || self.pool.processes.borrow().is_empty();
         if Load::of_value(config) == Load::Heavy && may_restart() {
-            self.pool.load_of_values.set(Load::Heavy);
+            self.pool.known_load.set(Load::Heavy);
+        }
+    }
+
+    /// Gives an apply of many `changes` new providers, which save memory. Those of its plan still
+    /// hold what they kept of each call. This comes before the first transaction.
+    pub async fn make_room_for(&self, changes: usize) {
+        if Load::of_changes(changes) == Load::Heavy && self.transaction().is_none() {
+            self.pool.known_load.set(Load::Heavy);
+            if !self.has_open_ephemerals() {
+                self.shut_down_providers().await;
+            }
         }
     }
 
@@ -220,7 +231,7 @@ impl Runtime {
             instance.source.clone(),
             instance.addr.clone(),
             target.config.clone(),
-            self.pool.load_of_values.get(),
+            self.pool.known_load.get(),
         );
         let process = self
             .pool
@@ -236,7 +247,7 @@ impl Runtime {
     async fn start(&self, target: &Target) -> Result<Arc<dyn Provider>, RunError> {
         let Instance { addr, source, .. } = &*target.instance;
         let load = Load::of_nodes(self.spec.graph().nodes().len());
-        let load = load.max(self.pool.load_of_values.get());
+        let load = load.max(self.pool.known_load.get());
         let provider = self.host.launch(source, load).await?;
         self.pool.started.borrow_mut().push(provider.clone());
         if let Some(config) = &target.config {

@@ -230,6 +230,10 @@ impl Runtime {
         Ok(Some(value))
     }
 
+    pub(super) fn has_open_ephemerals(&self) -> bool {
+        !self.transients.open.borrow().is_empty()
+    }
+
     /// Closes the ephemeral resources and forgets every result, so that an apply opens, calls and
     /// reads anew what its plan did.
     pub async fn close_ephemerals(&self) {
