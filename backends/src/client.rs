@@ -9,7 +9,9 @@ use backon::{ExponentialBuilder, Retryable};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use crate::{Children, Condition, Entry, Error, EtagForm, Failure, Object, Presence, Put, Store};
+use crate::{
+    Children, Condition, Entry, Error, EtagForm, Failure, Object, Page, Presence, Put, Store,
+};
 
 /// How long calls are retried until the store has answered once. A store that has never answered is
 /// more likely to be misconfigured than briefly down, and the user should hear that promptly.
@@ -49,6 +51,12 @@ impl Client {
     /// Lists every object whose key starts with `prefix`, sorted by key.
     pub async fn list(&self, prefix: &str) -> Result<Vec<Entry>, Error> {
         self.request(prefix, || self.store.list(prefix)).await
+    }
+
+    /// See [`Store::list_page`].
+    pub async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Page, Error> {
+        self.request(prefix, || self.store.list_page(prefix, after))
+            .await
     }
 
     /// See [`Store::children`].

@@ -28,5 +28,5 @@ pub use memory::{Call, CallKind, Fault, MemoryStore, Requests};
 pub use read_only::ReadOnlyFolder;
 pub use s3::{AssumeRole, Checksum, Encryption, S3Settings, S3Store};
 pub use store::{
-    Children, Condition, Entry, Generation, Object, Presence, Put, Store, Tag, Version,
+    Children, Condition, Entry, Generation, Object, Page, Presence, Put, Store, Tag, Version,
 };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::{Condition, Entry, Error, Failure, Object, Put, Store};
+use crate::{Condition, Entry, Error, Failure, Object, Page, Put, Store};
 
 /// The objects in one folder of a store. It refuses every write.
 ///
@@ -30,6 +30,15 @@ impl ReadOnlyFolder {
         format!("{}{key}", self.folder)
     }
 
+    /// A listing of the other store, with the keys that its objects have in this one.
+    fn within(&self, listing: Vec<Entry>) -> Vec<Entry> {
+        let renamed = |entry: Entry| {
+            let key = entry.key.strip_prefix(&self.folder)?.to_owned();
+            Some(Entry { key, ..entry })
+        };
+        listing.into_iter().filter_map(renamed).collect()
+    }
+
     fn refusal(&self, key: &str) -> Error {
         let cause = "the store was opened only for reading";
         Error::Denied(Failure::new(&self.location, key, cause))
@@ -47,12 +56,16 @@ impl Store for ReadOnlyFolder {
     }
 
     async fn list(&self, prefix: &str) -> Result<Vec<Entry>, Error> {
-        let listing = self.store.list(&self.path(prefix)).await?;
-        let within = |entry: Entry| {
-            let key = entry.key.strip_prefix(&self.folder)?.to_owned();
-            Some(Entry { key, ..entry })
-        };
-        Ok(listing.into_iter().filter_map(within).collect())
+        Ok(self.within(self.store.list(&self.path(prefix)).await?))
+    }
+
+    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Page, Error> {
+        let (prefix, after) = (self.path(prefix), after.map(|key| self.path(key)));
+        let page = self.store.list_page(&prefix, after.as_deref()).await?;
+        Ok(Page {
+            entries: self.within(page.entries),
+            ..page
+        })
     }
 
     async fn put(&self, key: &str, _: &[u8], _: &Condition) -> Result<Put, Error> {

@@ -42,6 +42,27 @@ pub struct Entry {
     pub modified: Timestamp,
 }
 
+/// A stretch of a listing.
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    /// Sorted by key. Only the last page may be empty.
+    pub entries: Vec<Entry>,
+    /// Whether no object comes after these.
+    pub is_last: bool,
+}
+
+impl Page {
+    /// All of a whole `listing` that comes after the key `after`.
+    pub(crate) fn rest_of(mut listing: Vec<Entry>, after: Option<&str>) -> Self {
+        listing.retain(|entry| Some(entry.key.as_str()) > after);
+        listing.sort_by(|left, right| left.key.cmp(&right.key));
+        Self {
+            entries: listing,
+            is_last: true,
+        }
+    }
+}
+
 /// What lies directly in a folder. Each name is one segment of a key.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Children {
@@ -107,6 +128,12 @@ pub trait Store: Send + Sync {
 
     /// Lists every object whose key starts with `prefix`, sorted by key.
     async fn list(&self, prefix: &str) -> Result<Vec<Entry>, Error>;
+
+    /// The part of [`Store::list`] that comes after the key `after`, or as much of it as one reply
+    /// holds. A caller that knows some of the keys can ask for many pages at once.
+    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Page, Error> {
+        Ok(Page::rest_of(self.list(prefix).await?, after))
+    }
 
     /// Names what lies directly in `folder`, which is empty or ends in a slash. A bucket or a
     /// directory answers without looking into the folders that it names.

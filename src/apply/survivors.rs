@@ -171,16 +171,18 @@ impl<'a> Survivors<'a> {
         if !self.any_at_risk.get() {
             return Ok(());
         }
-        let mut view = state.view().await?;
+        let is_unread = |record: &Record| is_live(record) && record.refreshed_at.is_none();
+        // Whatever the finished parts of a plan marked is in the cache by now, as are our own marks.
+        let is_finished = (self.plan.changes.keys()).all(|it| applied.changes.contains_key(it));
+        let mut view = match is_finished {
+            true => state.view_rereading(is_unread).await?,
+            false => state.view().await?,
+        };
         let now = Self::new(self.plan, applied, &view);
         let old_objects = self.plan.changes.values().flat_map(Change::old_objects);
         let mut types: HashSet<&str> = old_objects.map(|old| old.type_name.as_str()).collect();
         types.retain(|type_name| !now.is_at_risk(type_name));
-        let is_due = |record: &Record| {
-            is_live(record)
-                && record.refreshed_at.is_none()
-                && types.contains(record.type_name.as_str())
-        };
+        let is_due = |record: &Record| is_unread(record) && types.contains(&*record.type_name);
         let due = view
             .records()
             .filter(|(addr, record)| is_due(record) && !view.is_held(addr));

@@ -36,7 +36,8 @@ impl Planner<'_> {
             let (record, age) = (self.readable_record(input)?, input.lifecycle.refresh);
             (self.should_read(&input.addr, record, &target, age, Need::Needed)).then_some(target)
         }));
-        if !self.has_started_for_readers.replace(true) {
+        // A partial plan may leave the readers out.
+        if self.options.limit.is_none() && !self.has_started_for_readers.replace(true) {
             others.extend(self.simple_providers_of_readers(&graph, &node.addr).await);
         }
         others.retain(|other| other.instance.addr != own.instance.addr);
@@ -50,8 +51,7 @@ impl Planner<'_> {
     async fn simple_providers_of_readers(&self, graph: &Graph, addr: &Addr) -> Vec<Target> {
         let (mut seen, mut targets) = (HashSet::new(), Vec::new());
         for reader in graph.nodes() {
-            if self.options.limit.is_none()
-                && reader.kind == Kind::Resource
+            if reader.kind == Kind::Resource
                 && reader.recorded_inputs.contains(addr)
                 && let Ok(target) = self.runtime.target(reader)
                 && seen.insert(target.instance.addr.clone())

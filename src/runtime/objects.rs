@@ -268,14 +268,9 @@ fn stored_form(addr: &Addr, record: &Record) -> Result<StoredObject, RunError> {
             Sensitive,
         );
     }
-    let plain = || serde_json::Value::Object(object.attributes.to_map());
     Ok(StoredObject {
         schema_version: object.schema_version,
-        attributes: object
-            .typed_attributes
-            .as_deref()
-            .cloned()
-            .unwrap_or_else(plain),
+        attributes: object.encoded_attributes(),
         private: BASE64_STANDARD
             .decode(&object.private)
             .map_err(|error| RunError::node(addr, Problem::DamagedPrivateData(error)))?,

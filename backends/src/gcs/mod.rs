@@ -10,6 +10,7 @@ mod impersonation;
 mod transport;
 mod xml;
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,9 +25,9 @@ use object_store::{
     PutOptions, RetryConfig, StaticCredentialProvider, UpdateVersion,
 };
 
-use crate::remote::{BucketAddress, Remote, RequestError, causes, tag};
+use crate::remote::{BucketAddress, Ending, PageBuilder, Remote, RequestError, Scope, causes, tag};
 use crate::{
-    Children, Condition, Entry, Error, Failure, Generation, Object, Put, Store, Version, key,
+    Children, Condition, Entry, Error, Failure, Generation, Object, Page, Put, Store, Version, key,
 };
 use errors::classify;
 use transport::Transport;
@@ -106,12 +107,14 @@ impl GcsStore {
     async fn page(
         &self,
         prefix: &str,
-        delimiter: Option<&'static str>,
+        scope: Scope<'_>,
         page_token: Option<String>,
         max_keys: Option<usize>,
     ) -> Result<PaginatedListResult, Error> {
+        let after = scope.after().filter(|_| page_token.is_none());
         let options = PaginatedListOptions {
-            delimiter: delimiter.map(Into::into),
+            delimiter: scope.delimiter().map(Into::into),
+            offset: after.map(|key| self.remote.path(key)),
             page_token,
             max_keys,
             ..PaginatedListOptions::default()
@@ -121,23 +124,32 @@ impl GcsStore {
         page.map_err(|error| self.remote.error(prefix, &classify(&error)))
     }
 
+    /// Gives `take` each page, until it has had enough.
     async fn each_page(
         &self,
         prefix: &str,
-        delimiter: Option<&'static str>,
-        mut take: impl FnMut(&ListResult) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+        scope: Scope<'_>,
+        mut take: impl FnMut(&ListResult) -> Result<ControlFlow<()>, Error>,
+    ) -> Result<Ending, Error> {
         key::check_prefix(self, prefix)?;
         let mut token = None;
         loop {
-            let page = self.page(prefix, delimiter, token.clone(), None).await?;
-            take(&page.result)?;
+            let page = self.page(prefix, scope, token.clone(), None).await?;
+            let flow = take(&page.result)?;
             match page.page_token.filter(|next| !next.is_empty()) {
-                None => return Ok(()),
+                None => return Ok(Ending::Reached),
                 next if next != token => token = next,
                 _ => return Err(self.remote.incomplete_reply(prefix, "next page")),
             }
+            if flow.is_break() {
+                return Ok(Ending::NotReached);
+            }
         }
+    }
+
+    fn entries(&self, prefix: &str, page: &ListResult) -> Result<Vec<Entry>, Error> {
+        let entries = page.objects.iter().map(|object| self.entry(prefix, object));
+        entries.filter_map(Result::transpose).collect()
     }
 
     fn entry(&self, prefix: &str, object: &ObjectMeta) -> Result<Option<Entry>, Error> {
@@ -185,14 +197,18 @@ impl Store for GcsStore {
     async fn list(&self, prefix: &str) -> Result<Vec<Entry>, Error> {
         let mut entries = Vec::new();
         let collect = |page: &ListResult| {
-            for object in &page.objects {
-                entries.extend(self.entry(prefix, object)?);
-            }
-            Ok(())
+            entries.extend(self.entries(prefix, page)?);
+            Ok(ControlFlow::Continue(()))
         };
-        self.each_page(prefix, None, collect).await?;
-        entries.sort_by(|left, right| left.key.cmp(&right.key));
-        Ok(entries)
+        self.each_page(prefix, Scope::ALL, collect).await?;
+        Ok(Page::rest_of(entries, None).entries)
+    }
+
+    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Page, Error> {
+        let mut builder = PageBuilder::new(after);
+        let collect = |page: &ListResult| Ok(builder.add(self.entries(prefix, page)?));
+        let ending = self.each_page(prefix, Scope::After(after), collect).await?;
+        Ok(builder.finish(ending))
     }
 
     async fn children(&self, folder: &str) -> Result<Children, Error> {
@@ -206,9 +222,9 @@ impl Store for GcsStore {
             for key in folders.filter_map(|path| remote.key(path.as_ref())) {
                 children.add_folder(folder, key);
             }
-            Ok(())
+            Ok(ControlFlow::Continue(()))
         };
-        self.each_page(folder, Some("/"), collect).await?;
+        self.each_page(folder, Scope::Children, collect).await?;
         Ok(children)
     }
 
@@ -247,7 +263,7 @@ impl Store for GcsStore {
     }
 
     async fn now(&self) -> Result<Timestamp, Error> {
-        let request = async { self.page("", None, None, Some(1)).await.map(drop) };
+        let request = async { self.page("", Scope::ALL, None, Some(1)).await.map(drop) };
         self.remote.now(request).await
     }
 }

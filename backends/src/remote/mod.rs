@@ -4,6 +4,7 @@
 mod address;
 mod clock;
 mod credential_cache;
+mod paging;
 mod request_error;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,6 +18,7 @@ use crate::{Condition, Error, Failure, Put, Tag, key};
 pub(crate) use address::{BucketAddress, is_endpoint};
 use clock::ServerClock;
 pub(crate) use credential_cache::{CredentialCache, CredentialSource, Loaded};
+pub(crate) use paging::{Ending, PageBuilder, Scope};
 use request_error::CredentialHistory;
 pub(crate) use request_error::{CodeClass, RequestError, causes, error_chain};
 

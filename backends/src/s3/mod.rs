@@ -8,20 +8,26 @@ mod interceptors;
 mod settings;
 mod trust;
 
+use std::ops::ControlFlow;
+
 use async_trait::async_trait;
 use aws_sdk_s3::operation::list_objects_v2::ListObjectsV2Output;
 use aws_sdk_s3::primitives::ByteStream;
 use aws_sdk_s3::types::ServerSideEncryption;
 use jiff::Timestamp;
 
-use crate::remote::{Remote, RequestError, tag};
+use crate::remote::{Ending, PageBuilder, Remote, RequestError, Scope, tag};
 use crate::{
-    Children, Condition, Entry, Error, EtagForm, Generation, Object, Put, Store, Version, key,
+    Children, Condition, Entry, Error, EtagForm, Generation, Object, Page, Put, Store, Version, key,
 };
 use connection::Connection;
 use creation::BucketCreator;
 use interceptors::{CloseAfterFailure, LegacyChecksum, WholeListing};
 pub use settings::{AssumeRole, Checksum, Encryption, S3Settings};
+
+/// How the names of directory buckets and of their access points end. They list their keys in no
+/// particular order, and cannot start after a given one.
+const DIRECTORY_BUCKET_ENDINGS: [&str; 2] = ["--x-s3", "--xa-s3"];
 
 /// A store in a folder of an S3 bucket.
 ///
@@ -57,14 +63,16 @@ impl S3Store {
     async fn page(
         &self,
         prefix: &str,
-        delimiter: Option<&str>,
+        scope: Scope<'_>,
         token: Option<String>,
         max_keys: Option<i32>,
     ) -> Result<Option<ListObjectsV2Output>, Error> {
+        let after = scope.after().filter(|_| token.is_none());
         let request = (self.connection.client.list_objects_v2())
             .bucket(&self.connection.settings.bucket)
             .prefix(self.remote().path(prefix))
-            .set_delimiter(delimiter.map(str::to_owned))
+            .set_delimiter(scope.delimiter().map(str::to_owned))
+            .set_start_after(after.map(|key| self.remote().path(key)))
             .set_continuation_token(token)
             .set_max_keys(max_keys)
             .customize()
@@ -74,16 +82,17 @@ impl S3Store {
         page.map_err(|error| self.remote().error(prefix, &error))
     }
 
+    /// Gives `take` each page, until it has had enough.
     async fn each_page(
         &self,
         prefix: &str,
-        delimiter: Option<&str>,
-        mut take: impl FnMut(&ListObjectsV2Output) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+        scope: Scope<'_>,
+        mut take: impl FnMut(&ListObjectsV2Output) -> Result<ControlFlow<()>, Error>,
+    ) -> Result<Ending, Error> {
         key::check_prefix(self, prefix)?;
         let mut token = None;
-        while let Some(page) = self.page(prefix, delimiter, token.clone(), None).await? {
-            take(&page)?;
+        while let Some(page) = self.page(prefix, scope, token.clone(), None).await? {
+            let flow = take(&page)?;
             // A page must either say that it is the last or lead to a new one. Anything else would
             // make an incomplete listing look complete.
             match (page.is_truncated, page.next_continuation_token) {
@@ -94,8 +103,16 @@ impl S3Store {
                     return Err(self.remote().incomplete_reply(prefix, what));
                 }
             }
+            if flow.is_break() {
+                return Ok(Ending::NotReached);
+            }
         }
-        Ok(())
+        Ok(Ending::Reached)
+    }
+
+    fn entries(&self, page: &ListObjectsV2Output) -> Result<Vec<Entry>, Error> {
+        let entries = page.contents().iter().map(|object| self.entry(object));
+        entries.filter_map(Result::transpose).collect()
     }
 
     fn entry(&self, object: &aws_sdk_s3::types::Object) -> Result<Option<Entry>, Error> {
@@ -186,15 +203,22 @@ impl Store for S3Store {
     async fn list(&self, prefix: &str) -> Result<Vec<Entry>, Error> {
         let mut entries = Vec::new();
         let collect = |page: &ListObjectsV2Output| {
-            for object in page.contents() {
-                entries.extend(self.entry(object)?);
-            }
-            Ok(())
+            entries.extend(self.entries(page)?);
+            Ok(ControlFlow::Continue(()))
         };
-        self.each_page(prefix, None, collect).await?;
-        // S3 directory buckets list their keys in no particular order.
-        entries.sort_by(|left, right| left.key.cmp(&right.key));
-        Ok(entries)
+        self.each_page(prefix, Scope::ALL, collect).await?;
+        Ok(Page::rest_of(entries, None).entries)
+    }
+
+    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Page, Error> {
+        let bucket = &self.connection.settings.bucket;
+        if (DIRECTORY_BUCKET_ENDINGS.iter()).any(|ending| bucket.ends_with(ending)) {
+            return Ok(Page::rest_of(self.list(prefix).await?, after));
+        }
+        let mut builder = PageBuilder::new(after);
+        let collect = |page: &ListObjectsV2Output| Ok(builder.add(self.entries(page)?));
+        let ending = self.each_page(prefix, Scope::After(after), collect).await?;
+        Ok(builder.finish(ending))
     }
 
     async fn children(&self, folder: &str) -> Result<Children, Error> {
@@ -208,9 +232,9 @@ impl Store for S3Store {
             for key in folders.filter_map(|it| remote.key(it.prefix()?.strip_suffix('/')?)) {
                 children.add_folder(folder, key);
             }
-            Ok(())
+            Ok(ControlFlow::Continue(()))
         };
-        self.each_page(folder, Some("/"), collect).await?;
+        self.each_page(folder, Scope::Children, collect).await?;
         Ok(children)
     }
 
@@ -246,7 +270,7 @@ impl Store for S3Store {
     }
 
     async fn now(&self) -> Result<Timestamp, Error> {
-        let request = async { self.page("", None, None, Some(1)).await.map(drop) };
+        let request = async { self.page("", Scope::ALL, None, Some(1)).await.map(drop) };
         self.remote().now(request).await
     }
 

@@ -329,6 +329,31 @@ async fn lists_more_than_one_page(store: Arc<dyn Store>) {
         })
         .await;
     assert_eq!(keys(&*store, "n/").await, expected);
+    // A listing may start after a key that is there, after one that is not, or after the last.
+    for (after, skipped) in [
+        (None, 0),
+        (Some("n/0002"), 3),
+        (Some("n/0002%"), 3),
+        (Some("n/z"), 1010),
+    ] {
+        assert_eq!(keys_by_page(&*store, after).await, expected[skipped..]);
+    }
+    let folder = ReadOnlyFolder::new(store, "n/".to_owned(), "a folder".to_owned());
+    let page = folder.list_page("", Some("1008")).await.unwrap();
+    assert_eq!((page.entries[0].key.as_str(), page.is_last), ("1009", true));
+}
+
+/// The keys in the folder `n/` that come after `start`.
+async fn keys_by_page(store: &dyn Store, start: Option<&str>) -> Vec<String> {
+    let mut keys: Vec<String> = Vec::new();
+    loop {
+        let after = keys.last().map(String::as_str).or(start);
+        let page = store.list_page("n/", after).await.unwrap();
+        keys.extend(page.entries.into_iter().map(|entry| entry.key));
+        if page.is_last {
+            return keys;
+        }
+    }
 }
 
 async fn keeps_odd_keys_apart(store: Arc<dyn Store>) {
@@ -344,6 +369,10 @@ async fn keeps_odd_keys_apart(store: Arc<dyn Store>) {
     }
     assert_eq!(keys(&*store, "n/").await, expected);
     assert_eq!(keys(&*store, "n/a%20").await, ["n/a%20b"]);
+    for (index, key) in expected.iter().enumerate() {
+        let later = keys_by_page(&*store, Some(key)).await;
+        assert_eq!(later, expected[index + 1..], "after {key}");
+    }
     for key in &expected {
         assert_eq!(body(&*store, key).await.unwrap(), key.as_bytes());
         store.delete(key).await.unwrap();

@@ -160,7 +160,6 @@ impl<'a> Exporter<'a> {
         deposed: Option<&str>,
     ) -> Json {
         let object = &record.object;
-        let plain = || Json::Object(object.attributes.to_map());
         let own = address.without_keys().to_string();
         let inputs = |block: &String| self.inputs.get(block).into_iter().flatten();
         let mut dependencies = order::reachable(inputs(&own), inputs);
@@ -171,7 +170,7 @@ impl<'a> Exporter<'a> {
             "status": is_tainted.then_some("tainted"),
             "deposed": deposed.map(deposed_key),
             "schema_version": object.schema_version,
-            "attributes": object.typed_attributes.as_deref().cloned().unwrap_or_else(plain),
+            "attributes": object.encoded_attributes(),
             "sensitive_attributes": self.sensitive_attributes(addr, record),
             "identity_schema_version": object.identity_version,
             "identity": object.identity,

@@ -128,4 +128,12 @@ impl RecordedObject {
     pub fn id(&self) -> Option<&str> {
         self.attributes.id()
     }
+
+    /// The attributes in the provider's own encoding.
+    pub fn encoded_attributes(&self) -> serde_json::Value {
+        match &self.typed_attributes {
+            Some(typed) => (**typed).clone(),
+            None => self.attributes.to_map().into(),
+        }
+    }
 }

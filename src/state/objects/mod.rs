@@ -14,6 +14,7 @@ mod history;
 mod keys;
 mod leases;
 mod lines;
+mod listing;
 mod log;
 mod meta;
 mod neighbours;

@@ -12,13 +12,11 @@ use pravo_backends::Entry;
 use super::cache::{KnownMeta, folder_of};
 use super::cas::{Attempt, compare_and_swap};
 use super::codec::{self, Codec};
+use super::listing::{BegunListing, KEYS_IN_A_PAGE};
 use super::{CONCURRENT_REQUESTS, NodeKey, Objects, VersionedNode, keys};
 use crate::graph::Addr;
 use crate::state::error::{Damage, StateError};
 use crate::state::format::{Meta, NodeFolder, StoredNode, TxnId};
-
-/// How many keys a bucket lists in one reply.
-const KEYS_IN_A_PAGE: usize = 1000;
 
 /// Reading this many nodes one by one costs less than a listing, whose replies are large.
 pub const FEW_NODES: usize = 8;
@@ -71,7 +69,7 @@ impl DamagedNode {
     }
 }
 
-impl Nodes<'_> {
+impl<'a> Nodes<'a> {
     /// The last copy seen, with no request. It may be out of date, but a conditional write that
     /// starts from it is then refused.
     pub fn cached(self, addr: &Addr) -> VersionedNode {
@@ -88,6 +86,13 @@ impl Nodes<'_> {
             .into_iter()
             .cloned()
             .collect()
+    }
+
+    /// The addresses of the cached nodes that `is_wanted` accepts. This makes no request.
+    pub fn cached_where(self, is_wanted: impl Fn(&StoredNode) -> bool) -> Vec<Addr> {
+        let cached = self.0.cache.lock();
+        let wanted = cached.by_key.values().filter(|it| is_wanted(&it.node));
+        wanted.map(|it| it.node.addr.clone()).collect()
     }
 
     /// Changes the cached copy of a node, and so the next snapshot, but not the node's own object.
@@ -113,8 +118,9 @@ impl Nodes<'_> {
     /// fetched, and those that are cached and not listed.
     pub async fn all(self) -> Result<FoundNodes, StateError> {
         loop {
-            let (listed, loaded) = tokio::join!(self.list(), self.0.snapshot().load());
-            let ((known, listing), ()) = (listed?, loaded?);
+            let (begun, loaded) = tokio::join!(self.begin_listing(), self.0.snapshot().load());
+            let ((known, begun), ()) = (begun?, loaded?);
+            let listing = begun.finish(|| self.cached_keys()).await?;
             let (mut found, outdated) = self.compare_with_cache(&known, listing);
             let asked = outdated.len();
             let fetched = self.fetch_each(&known, outdated).await?;
@@ -179,7 +185,8 @@ impl Nodes<'_> {
 
     /// When each node was last written, by the store's clock. This reads none of them.
     pub async fn written_at(self) -> Result<BTreeMap<NodeKey, Timestamp>, StateError> {
-        let (known, listing) = self.list().await?;
+        let (known, begun) = self.begin_listing().await?;
+        let listing = begun.finish(|| self.cached_keys()).await?;
         let folder = keys::folder_prefix(&folder_of(known.as_deref()));
         let nodes = named(&folder, listing).filter(|(name, _)| name.is_of_a_node());
         Ok(nodes.map(|(name, entry)| (name, entry.modified)).collect())
@@ -304,8 +311,9 @@ impl Nodes<'_> {
 
     /// Only `meta.json` says which folder to list. Most states are still in their first, so the
     /// listing of that begins while it is being read.
-    async fn list(self) -> Result<(KnownMeta, Vec<Entry>), StateError> {
-        let mut of_first = pin!(maybe_done(self.0.client.list(keys::NODES)));
+    async fn begin_listing(self) -> Result<(KnownMeta, BegunListing<'a>), StateError> {
+        let client = &self.0.client;
+        let mut of_first = pin!(maybe_done(BegunListing::new(client, keys::NODES.into())));
         let mut reading = pin!(self.0.meta().known());
         let known = tokio::select! {
             biased;
@@ -317,9 +325,16 @@ impl Nodes<'_> {
             of_first.as_mut().await;
             of_first.take_output().expect("the listing was awaited")
         } else {
-            self.0.client.list(&keys::folder_prefix(&folder)).await
+            BegunListing::new(client, keys::folder_prefix(&folder)).await
         };
         Ok((known, listing?))
+    }
+
+    /// Where in the store the cached nodes are.
+    fn cached_keys(self) -> Vec<String> {
+        let cached = self.0.cache.lock();
+        let folder = cached.folder();
+        (cached.by_key.keys().map(|name| name.within(&folder))).collect()
     }
 
     /// The cached nodes that `listing` shows to be current, and the keys that have to be fetched.

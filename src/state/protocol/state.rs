@@ -182,6 +182,18 @@ impl State {
         self.partial_view().await?.whole()
     }
 
+    /// The nodes as this process last saw them, of which those whose record `is_wanted` are read
+    /// again. That takes no listing, and shows nothing that others have done to the rest.
+    pub async fn view_rereading(
+        &self,
+        is_wanted: impl Fn(&Record) -> bool,
+    ) -> Result<View, StateError> {
+        let nodes = self.objects.nodes();
+        let wanted = nodes.cached_where(|node| node.record.as_ref().is_some_and(&is_wanted));
+        let found = nodes.all_rereading(&wanted.iter().collect()).await?;
+        View::of(self, found).await?.0.whole()
+    }
+
     /// Reads the nodes that are sound, and notes those that are not. No plan may rest on this.
     pub async fn partial_view(&self) -> Result<View, StateError> {
         View::read(self).await

@@ -13,6 +13,8 @@ use crate::{Call, Function, Str, Type, Value, limits};
 
 /// How many compiled patterns a thread keeps.
 const CACHED_PATTERNS: usize = 128;
+/// A pattern that compiles to more than this empties the cache first, so that it never holds two.
+const USUAL_PATTERN_BYTES: usize = 1 << 20;
 
 thread_local! {
     /// Compiling takes far longer than matching, and a module calls one pattern for each instance.
@@ -54,9 +56,15 @@ impl Pattern {
         }
         let translation = syntax::translate(source)
             .or_else(|error| refuse(index, format!("in the regular expression, {error}")))?;
-        let regex = RegexBuilder::new(&translation.pattern)
-            .size_limit(limits::PATTERN_BYTES)
-            .build()
+        let build = |limit: usize| {
+            let mut builder = RegexBuilder::new(&translation.pattern);
+            builder.size_limit(limit).build()
+        };
+        let regex = build(USUAL_PATTERN_BYTES)
+            .or_else(|_| {
+                CACHE.take();
+                build(limits::PATTERN_BYTES)
+            })
             .or_else(|_| {
                 past_limit(
                     index,

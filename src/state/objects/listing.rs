@@ -1,0 +1,168 @@
+//! Listing a large folder in several stretches at once.
+//!
+//! A bucket gives one page of keys for each request, and the next request starts at the last key of
+//! that page. Keys that are known beforehand say about where each page will end, so all pages can
+//! be asked for together. A wrong guess costs only requests.
+
+use futures::{StreamExt, TryStreamExt, stream};
+use pravo_backends::{Client, Entry, Error, Page};
+
+use super::CONCURRENT_REQUESTS;
+
+/// How many keys a bucket lists in one reply.
+pub const KEYS_IN_A_PAGE: usize = 1000;
+
+/// A stretch has a little less than a page of known keys, so that some new ones fit in too.
+const KNOWN_KEYS_IN_A_STRETCH: usize = KEYS_IN_A_PAGE - 20;
+
+/// A listing of which only the first page has been read.
+pub struct BegunListing<'a> {
+    client: &'a Client,
+    folder: String,
+    first: Page,
+}
+
+impl<'a> BegunListing<'a> {
+    pub async fn new(client: &'a Client, folder: String) -> Result<Self, Error> {
+        Ok(Self {
+            first: client.list_page(&folder, None).await?,
+            client,
+            folder,
+        })
+    }
+
+    /// The whole listing, sorted by key. `known_keys` gives those that the folder probably has.
+    pub async fn finish(
+        self,
+        known_keys: impl FnOnce() -> Vec<String>,
+    ) -> Result<Vec<Entry>, Error> {
+        let Some(last) = self.first.entries.last().filter(|_| !self.first.is_last) else {
+            return Ok(self.first.entries);
+        };
+        let mut known = known_keys();
+        known.retain(|key| *key > last.key);
+        known.sort_unstable();
+        let ends = known.into_iter().skip(KNOWN_KEYS_IN_A_STRETCH - 1);
+        let ends = ends.step_by(KNOWN_KEYS_IN_A_STRETCH);
+        let starts = Vec::from_iter(std::iter::once(last.key.clone()).chain(ends));
+        let stretches: Vec<Vec<Entry>> = stream::iter(0..starts.len())
+            .map(|index| self.stretch(&starts[index], starts.get(index + 1)))
+            .buffered(CONCURRENT_REQUESTS)
+            .try_collect()
+            .await?;
+        let mut entries = self.first.entries;
+        entries.extend(stretches.into_iter().flatten());
+        Ok(entries)
+    }
+
+    /// The objects after the key `start`, up to and including `end` if there is one.
+    async fn stretch(&self, start: &str, end: Option<&String>) -> Result<Vec<Entry>, Error> {
+        let mut entries: Vec<Entry> = Vec::new();
+        loop {
+            let after = entries.last().map_or(start, |last| &last.key);
+            let page = self.client.list_page(&self.folder, Some(after)).await?;
+            let reaches_end = |last: &Entry| end.is_some_and(|end| last.key >= *end);
+            let is_done = page.is_last || page.entries.last().is_none_or(reaches_end);
+            let is_inside = |entry: &Entry| end.is_none_or(|end| entry.key <= *end);
+            entries.extend(page.entries.into_iter().take_while(is_inside));
+            if is_done {
+                return Ok(entries);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::time::Duration;
+
+    use async_trait::async_trait;
+    use jiff::Timestamp;
+    use pravo_backends::{Condition, Object, Put, Store, Tag};
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+
+    const LATENCY: Duration = Duration::from_secs(1);
+
+    /// Has these keys, and can only list them, a page at a time.
+    struct Bucket(Vec<String>);
+
+    #[async_trait]
+    impl Store for Bucket {
+        async fn list_page(&self, _: &str, after: Option<&str>) -> Result<Page, Error> {
+            sleep(LATENCY).await;
+            let rest = &self.0[self.0.partition_point(|key| Some(key.as_str()) <= after)..];
+            let entry = |key: &String| Entry {
+                key: key.clone(),
+                tag: Tag(String::new()),
+                modified: Timestamp::UNIX_EPOCH,
+            };
+            Ok(Page {
+                entries: rest.iter().take(KEYS_IN_A_PAGE).map(entry).collect(),
+                is_last: rest.len() <= KEYS_IN_A_PAGE,
+            })
+        }
+
+        fn location(&self) -> String {
+            "bucket".to_owned()
+        }
+
+        async fn get(&self, _: &str) -> Result<Option<Object>, Error> {
+            unreachable!()
+        }
+
+        async fn list(&self, _: &str) -> Result<Vec<Entry>, Error> {
+            unreachable!()
+        }
+
+        async fn put(&self, _: &str, _: &[u8], _: &Condition) -> Result<Put, Error> {
+            unreachable!()
+        }
+
+        async fn delete(&self, _: &str) -> Result<(), Error> {
+            unreachable!()
+        }
+
+        async fn now(&self) -> Result<Timestamp, Error> {
+            unreachable!()
+        }
+    }
+
+    fn keys(numbers: impl Iterator<Item = usize>) -> Vec<String> {
+        numbers.map(|number| format!("{number:06}")).collect()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn each_key_is_listed_once_however_wrong_the_known_keys_are() {
+        for (case, stored, known, round_trips) in [
+            ("empty", keys(0..0), keys(0..5000), 1),
+            ("one page", keys(0..1000), keys(0..1000), 1),
+            ("all known", keys(0..10_000), keys((0..10_000).rev()), 2),
+            (
+                "a few new",
+                keys(0..10_000),
+                keys((0..10_000).filter(|it| it % 100 > 0)),
+                2,
+            ),
+            ("half new", keys(0..10_000), keys((0..10_000).step_by(2)), 3),
+            ("none known", keys(0..10_000), keys(0..0), 10),
+            (
+                "half gone",
+                keys((0..10_000).step_by(2)),
+                keys(0..10_000),
+                2,
+            ),
+            ("the last gone", keys(0..1001), keys(0..10_000), 2),
+            ("all others", keys(0..3000), keys(5000..10_000), 3),
+        ] {
+            let client = Client::new(Arc::new(Bucket(stored.clone())), Duration::ZERO);
+            let started = Instant::now();
+            let begun = BegunListing::new(&client, String::new()).await.unwrap();
+            let listed = begun.finish(|| known).await.unwrap();
+            assert!(listed.iter().map(|entry| &entry.key).eq(&stored), "{case}");
+            assert_eq!(started.elapsed(), LATENCY * round_trips, "{case}");
+        }
+    }
+}
