@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::limits::with_stack;
-use crate::{
-    Attributes, ConversionError, Data, Diagnostic, Diagnostics, Expression, Str, Type, Value, unify,
-};
+use crate::{ConversionError, Data, Diagnostic, Diagnostics, Expression, Str, Type, Value, unify};
 
 /// A type, and the defaults of its optional attributes.
 #[derive(Clone, Debug)]
@@ -23,7 +21,7 @@ enum Defaults {
     Each(Box<Defaults>),
     Tuple(Vec<Defaults>),
     Object {
-        values: Attributes,
+        values: BTreeMap<Str, Value>,
         nested: BTreeMap<Str, Defaults>,
     },
 }
@@ -119,7 +117,7 @@ impl Constraint {
     fn object(attributes: &Expression) -> Result<Self, Diagnostics> {
         let mut errors = Diagnostics::default();
         let (mut types, mut optional) = (BTreeMap::new(), BTreeSet::new());
-        let (mut values, mut nested) = (Attributes::new(), BTreeMap::new());
+        let (mut values, mut nested) = (BTreeMap::new(), BTreeMap::new());
         for (key, written) in attributes.as_map()? {
             let Some(name) = key.as_keyword() else {
                 errors.push(invalid(
@@ -236,7 +234,7 @@ impl Defaults {
                 }
             }
             Some(given) => {
-                let mut entries = given.clone();
+                let mut entries = BTreeMap::from_iter(given.clone());
                 if let Self::Object { values, .. } = self {
                     for (name, default) in values {
                         if given.get(name).is_none_or(Value::is_null) {

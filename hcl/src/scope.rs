@@ -87,7 +87,7 @@ impl<'a> Variables<'a> {
 
 impl Default for Variables<'_> {
     fn default() -> Self {
-        Self::new(Attributes::new())
+        Self::new::<Str>([])
     }
 }
 

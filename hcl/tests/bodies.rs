@@ -51,7 +51,11 @@ fn decode(spec: &Arc<Spec>, text: &str) -> String {
         |errors| format!("! {}", errors[0].summary),
         |value| {
             assert!(value.ty().conforms_to(spec.ty()), "{value:?}");
-            value.as_map().unwrap()["b"]
+            value
+                .as_map()
+                .unwrap()
+                .get("b")
+                .unwrap()
                 .to_string()
                 .replace("(known after apply)", "?")
                 .replace("inner = [], ", "")

@@ -161,9 +161,9 @@ fn foreign_record(
     let (now, source) = (runtime.world.now(), &member.provider.source);
     Record {
         mode: Mode::Managed,
-        type_name: member.type_name.clone(),
-        provider: source.to_string(),
-        provider_key: source.type_name().to_owned(),
+        type_name: member.type_name.as_str().into(),
+        provider: source.to_string().into(),
+        provider_key: source.type_name().into(),
         provider_addr: provider_addr.clone(),
         provider_version: None,
         provider_config: None,

@@ -147,12 +147,12 @@ fn new_record(
     let (source, provider_addr) = resource.provider_address(instance, &graph)?;
     // A key that no declared provider has keeps the record from being taken for one of theirs.
     let declared = graph.get(&provider_addr).and_then(|it| it.instance.clone());
-    let provider_key = declared.map_or_else(|| provider_addr.to_string(), |it| it.key.clone());
+    let provider_key = declared.map_or_else(|| provider_addr.to_string(), |it| it.key.to_string());
     let record = Record {
         mode,
-        type_name: resource.type_name.clone(),
-        provider: source.to_string(),
-        provider_key,
+        type_name: resource.type_name.as_str().into(),
+        provider: source.to_string().into(),
+        provider_key: provider_key.into(),
         provider_addr,
         provider_version: None,
         provider_config: None,

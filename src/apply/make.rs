@@ -130,7 +130,7 @@ impl Run<'_> {
         if let Some(record) = change.prior()
             && old_object == OldObject::Exists
             && !record.gone
-            && record.type_name == node.type_name()
+            && *record.type_name == *node.type_name()
         {
             prior = Some(
                 runtime
@@ -205,7 +205,7 @@ impl Run<'_> {
         let type_name = evaluated.node.type_name();
         if let Some(old) = change
             .presumed_gone()
-            .filter(|old| old.type_name == type_name)
+            .filter(|old| *old.type_name == *type_name)
         {
             self.cancellable(self.confirm_gone(change, old, &evaluated.target))
                 .await?;

@@ -42,7 +42,7 @@ impl<'a> Survivors<'a> {
             if !node.is_some_and(|node| has_finished_destroying(plan, change, node)) {
                 for old in change.old_objects() {
                     outstanding
-                        .entry(old.type_name.clone())
+                        .entry(old.type_name.to_string())
                         .or_default()
                         .insert(change.addr.clone());
                 }
@@ -98,12 +98,12 @@ impl<'a> Survivors<'a> {
                 .iter()
                 .flat_map(|change| change.old_objects().map(move |old| (*change, old)))
         };
-        let types: HashSet<&str> = doomed().map(|(_, old)| old.type_name.as_str()).collect();
+        let types: HashSet<&str> = doomed().map(|(_, old)| &*old.type_name).collect();
         if types.is_empty() {
             return Ok(());
         }
         let of_those_types =
-            |record: &Record| is_live(record) && types.contains(record.type_name.as_str());
+            |record: &Record| is_live(record) && types.contains(&*record.type_name);
         let (mut namesakes, mut at_risk) = (Namesakes::default(), BTreeSet::new());
         for (addr, record) in view.records().filter(|(_, record)| of_those_types(record)) {
             namesakes.add_record(addr, record);
@@ -180,7 +180,7 @@ impl<'a> Survivors<'a> {
         };
         let now = Self::new(self.plan, applied, &view);
         let old_objects = self.plan.changes.values().flat_map(Change::old_objects);
-        let mut types: HashSet<&str> = old_objects.map(|old| old.type_name.as_str()).collect();
+        let mut types: HashSet<&str> = old_objects.map(|old| &*old.type_name).collect();
         types.retain(|type_name| !now.is_at_risk(type_name));
         let is_due = |record: &Record| is_unread(record) && types.contains(&*record.type_name);
         let due = view

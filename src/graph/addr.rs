@@ -44,6 +44,11 @@ impl Addr {
         Self(text.into())
     }
 
+    /// Like [`Self::from_stored`], with no copy of the text.
+    pub fn from_shared(text: Arc<str>) -> Self {
+        Self(text)
+    }
+
     /// The address of a field at the top of the root.
     pub fn of_field(name: &str) -> Self {
         Self(spelling::write([Segment::Field(name.into())]).into())

@@ -1,10 +1,12 @@
 //! The instructions that steer how a resource is planned.
 
+use std::rc::Rc;
+
 use super::Addr;
 use crate::settings::RefreshAge;
 
 /// What a resource or a data source asks of the planner, besides its configuration.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lifecycle {
     pub create_before_destroy: bool,
     pub prevent_destroy: bool,
@@ -20,6 +22,17 @@ pub struct Lifecycle {
     pub awaits: Option<Vec<Addr>>,
     /// It is a data source that only checks read, so a failure to read it is only a warning.
     pub is_advisory: bool,
+}
+
+impl Lifecycle {
+    /// Most nodes ask for nothing, and all of those get the same copy.
+    pub fn shared(self) -> Rc<Self> {
+        thread_local!(static USUAL: Rc<Lifecycle> = Rc::default());
+        USUAL.with(|usual| match self == **usual {
+            true => usual.clone(),
+            false => Rc::new(self),
+        })
+    }
 }
 
 /// Something whose change replaces a resource.

@@ -1,6 +1,7 @@
 //! One node of the graph, and the provider that runs it.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use pravo_providers::Source;
 
@@ -36,7 +37,7 @@ pub struct Node {
     pub provider_type: Option<String>,
     /// The provider that runs it. For a provider, that is itself or the one that it is an alias of.
     pub instance: Option<Rc<Instance>>,
-    pub lifecycle: Lifecycle,
+    pub lifecycle: Rc<Lifecycle>,
     /// The nodes that it reads, and its provider. Sorted.
     pub depends_on: Vec<Addr>,
     /// The resources and data sources that it reads, directly or through nodes of other kinds.
@@ -50,7 +51,7 @@ pub struct Instance {
     pub addr: Addr,
     pub source: Source,
     /// The name under which records know it.
-    pub key: String,
+    pub key: Arc<str>,
     /// The constraints on its version, as they were written.
     pub version: Option<String>,
     /// A binary or a directory to run in place of an installed version, relative to the root.
@@ -90,7 +91,7 @@ impl Node {
             kind,
             provider_type: None,
             instance: None,
-            lifecycle: Lifecycle::default(),
+            lifecycle: Lifecycle::default().shared(),
             depends_on: Vec::new(),
             recorded_inputs: Vec::new(),
         }

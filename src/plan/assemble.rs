@@ -313,7 +313,12 @@ fn provider_settings(runtime: &Runtime, graph: &Graph) -> BTreeMap<Addr, String>
         .instances()
         .filter_map(|instance| graph.get(&instance.addr));
     nodes
-        .filter_map(|node| Some((node.addr.clone(), runtime.target(node).ok()?.digest?)))
+        .filter_map(|node| {
+            Some((
+                node.addr.clone(),
+                runtime.target(node).ok()?.digest?.to_string(),
+            ))
+        })
         .collect()
 }
 

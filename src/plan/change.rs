@@ -190,7 +190,7 @@ impl Change {
         match &self.work {
             Work::Resource(declared, _) | Work::Data(declared, _) => Some(&declared.type_name),
             Work::Remove(record) | Work::Forget(record) => Some(&record.type_name),
-            Work::Settle => self.deposed.first().map(|old| old.type_name.as_str()),
+            Work::Settle => self.deposed.first().map(|old| &*old.type_name),
         }
     }
 

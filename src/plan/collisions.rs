@@ -57,7 +57,7 @@ fn traits(record: &Record) -> impl Iterator<Item = Trait<'_>> {
         .into_iter()
         .filter_map(|(name, value)| {
             let text = value.as_str().filter(|text| !text.is_empty())?;
-            Some((record.type_name.as_str(), name, text.to_owned()))
+            Some((&*record.type_name, name, text.to_owned()))
         })
 }
 

@@ -93,7 +93,7 @@ impl Planner<'_> {
         Explanation {
             mode,
             type_name: Some(node.type_name().to_owned()),
-            provider_key: node.instance.as_ref().map(|own| own.key.clone()),
+            provider_key: node.instance.as_ref().map(|own| own.key.to_string()),
             action,
             is_idle: change.is_none_or(is_idle),
             skipped: !visit.reached,

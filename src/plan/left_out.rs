@@ -22,7 +22,7 @@ impl Planner<'_> {
         }
         let object_of = |addr: &Addr| {
             let record = self.view.record(addr).filter(|record| !record.gone)?;
-            Some((record.type_name.as_str(), record.object.id()?))
+            Some((&*record.type_name, record.object.id()?))
         };
         let doomed = (removals.iter()).filter_map(|addr| Some((object_of(addr)?, addr)));
         let doomed: HashMap<_, _> = doomed.collect();

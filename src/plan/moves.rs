@@ -114,9 +114,9 @@ fn obstacle(graph: &Graph, view: &View, from: &Addr, to: &Addr) -> Option<MoveOb
     };
     // Between two types of resource, the provider decides later.
     let differs =
-        record.mode != mode || (mode == Mode::Data && record.type_name != node.type_name());
+        record.mode != mode || (mode == Mode::Data && *record.type_name != *node.type_name());
     differs.then(|| MoveObstacle::TypeDiffers {
-        recorded: (record.mode, record.type_name.clone()),
+        recorded: (record.mode, record.type_name.to_string()),
         declared: (mode, node.type_name().to_owned()),
     })
 }

@@ -102,7 +102,7 @@ impl Plan {
         let declared = declared.filter_map(|node| Some(node.instance.as_ref()?.source.to_string()));
         let old_objects = changes.iter().flat_map(|change| change.old_objects());
         let used: BTreeSet<String> = declared
-            .chain(old_objects.map(|old| old.provider.clone()))
+            .chain(old_objects.map(|old| old.provider.to_string()))
             .collect();
         reasons.extend(Staleness::of_providers(runtime, self, |source| {
             used.contains(source)
@@ -214,7 +214,7 @@ impl Survey<'_> {
             return None;
         } else {
             let importer = change.old_objects().find_map(|old| {
-                importers.get(&(old.type_name.clone(), old.object.id()?.to_owned()))
+                importers.get(&(old.type_name.to_string(), old.object.id()?.to_owned()))
             });
             let heir = owner.map(|owner| &owner.addr).or(importer);
             match heir.filter(|heir| !self.plan.changes.contains_key(*heir) || owner.is_some()) {

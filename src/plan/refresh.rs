@@ -45,7 +45,7 @@ impl Planner<'_> {
     /// to read, when it is destroyed.
     pub fn readable_record(&self, node: &Node) -> Option<&Record> {
         let record = self.recorded(&node.addr)?;
-        (record.mode == Mode::Managed && record.type_name == node.type_name()).then_some(record)
+        (record.mode == Mode::Managed && *record.type_name == *node.type_name()).then_some(record)
     }
 
     /// Reads a declared resource if the refresh mode calls for it.

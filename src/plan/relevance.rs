@@ -65,7 +65,7 @@ impl Planner<'_> {
         let schema = runtime
             .schema(addr, &target, Family::Resource, &recorded.type_name)
             .await?;
-        let node = node.filter(|node| node.type_name() == recorded.type_name);
+        let node = node.filter(|node| *node.type_name() == *recorded.type_name);
         let config = node.and_then(|node| Some((node, runtime.spec.config(node).ok()?)));
         let provider = runtime.connect(&target).await?;
         // Gives the attributes that the provider would change, starting from `record`.

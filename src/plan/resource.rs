@@ -150,7 +150,7 @@ impl Planner<'_> {
             reasons: self.reasons_to_reach(node, config, config_hash.as_ref(), target),
             declared: Declared {
                 type_name: node.type_name().to_owned(),
-                provider_key: target.instance.key.clone(),
+                provider_key: target.instance.key.to_string(),
                 moved_from: self.moves.borrow().get(&node.addr).cloned(),
                 config_hash,
             },
@@ -227,19 +227,19 @@ impl Planner<'_> {
         let instance = &target.instance;
         if record.provider_version.as_ref() != Some(&target.version) {
             reasons.push(Reason::ProviderVersionChanged {
-                was: record.provider_version.clone(),
-                now: target.version.clone(),
+                was: record.provider_version.as_deref().map(str::to_owned),
+                now: target.version.to_string(),
             });
         }
         if record.provider_key != instance.key {
             reasons.push(Reason::ProviderInstanceChanged {
-                was: record.provider_key.clone(),
-                now: instance.key.clone(),
+                was: record.provider_key.to_string(),
+                now: instance.key.to_string(),
             });
         }
         if !instance.source.is_spelt(&record.provider) {
             reasons.push(Reason::ProviderSourceChanged {
-                was: record.provider.clone(),
+                was: record.provider.to_string(),
                 now: instance.source.to_string(),
             });
         }
@@ -266,11 +266,11 @@ impl Planner<'_> {
         match recorded {
             Some(record)
                 if record.mode == Mode::Managed
-                    && record.type_name == node.type_name()
+                    && *record.type_name == *node.type_name()
                     && !target.instance.runs(&record.provider) =>
             {
                 let problem = Problem::OtherProviderSource {
-                    recorded: record.provider.clone(),
+                    recorded: record.provider.to_string(),
                     instance: target.instance.addr.clone(),
                     declared: target.instance.source.to_string(),
                     language: self.runtime.spec.language(),
@@ -301,7 +301,7 @@ impl Planner<'_> {
         // An object of another type cannot be shown to the provider, and so is replaced.
         let mut object = None;
         if let Some(Prior { record, .. }) = &prior
-            && record.type_name == node.type_name()
+            && *record.type_name == *node.type_name()
         {
             object = Some(
                 runtime
@@ -322,7 +322,7 @@ impl Planner<'_> {
                 prior.record.object = runtime.store_object(addr, &schema, object)?
             }
             (Some(prior), None) => draft.reasons.push(Reason::TypeChanged {
-                was: prior.record.type_name.clone(),
+                was: prior.record.type_name.to_string(),
                 now: node.type_name().to_owned(),
             }),
             (None, _) => {}
@@ -385,7 +385,7 @@ impl Planner<'_> {
         let (runtime, is_moving) = (self.runtime, draft.declared.moved_from.is_some());
         let (record, import) = match (record, &config.import) {
             (Some(old), _) if old.gone => return Ok(None),
-            (Some(old), _) if is_moving && old.type_name != node.type_name() => {
+            (Some(old), _) if is_moving && *old.type_name != *node.type_name() => {
                 (runtime.convert(node, target, old).await?, None)
             }
             (Some(old), _) => (old.clone(), None),

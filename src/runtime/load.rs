@@ -5,7 +5,7 @@ use pravo_providers::Value;
 /// Providers keep some memory for each call, so their heaps grow with the size of the root.
 const MOST_NODES: usize = 2_000;
 /// A change takes several times as many calls as a read.
-const MOST_CHANGES: usize = 500;
+const MOST_CHANGES: usize = MOST_NODES / 4;
 /// A provider holds some ten copies of a value while it works on it.
 const MOST_BYTES: usize = 1 << 20;
 
@@ -15,6 +15,7 @@ pub enum Load {
     /// So little that it may collect its garbage less often than usual.
     #[default]
     Light,
+    Moderate,
     Heavy,
 }
 
@@ -29,7 +30,7 @@ impl Load {
     pub(super) fn of_changes(count: usize) -> Self {
         match count {
             ..=MOST_CHANGES => Self::Light,
-            _ => Self::Heavy,
+            _ => Self::of_nodes(count).max(Self::Moderate),
         }
     }
 
@@ -52,7 +53,7 @@ fn bytes_of_text(value: &Value) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use super::Load::{Heavy, Light};
+    use super::Load::{Heavy, Light, Moderate};
     use super::*;
     use crate::testing::Rig;
 
@@ -72,6 +73,6 @@ mod tests {
     async fn an_apply_of_many_changes_gets_a_provider_that_saves_memory() {
         let file = |number| format!("f{number}: File & {{name: \"{number}\"}}\n");
         let root = String::from_iter((0..=MOST_CHANGES).map(file));
-        assert_eq!(Rig::with(&root).await.launches.take(), [Light, Heavy]);
+        assert_eq!(Rig::with(&root).await.launches.take(), [Light, Moderate]);
     }
 }

@@ -68,8 +68,8 @@ impl Runtime {
             } else {
                 Mode::Managed
             },
-            type_name: node.type_name().to_owned(),
-            provider: target.instance.source.to_string(),
+            type_name: node.type_name().into(),
+            provider: target.instance.source.to_string().into(),
             provider_key: target.instance.key.clone(),
             provider_addr: target.instance.addr.clone(),
             provider_version: Some(target.version.clone()),
@@ -142,7 +142,7 @@ impl Runtime {
         };
         let refused = |error| {
             let problem = Problem::NotConverted {
-                recorded: old.type_name.clone(),
+                recorded: old.type_name.to_string(),
                 declared: node.type_name().to_owned(),
                 cause: Box::new(error),
             };

@@ -17,11 +17,11 @@ use crate::state::{Mode, Record};
 #[derive(Clone)]
 pub struct Target {
     pub instance: Rc<Instance>,
-    pub version: String,
+    pub version: Arc<str>,
     /// `None` leaves the provider unconfigured, which is how functions run.
     config: Option<Rc<Value>>,
     /// A digest of the settings that are not secret; `None` while one is unknown.
-    pub digest: Option<String>,
+    pub digest: Option<Arc<str>>,
     /// All that is unknown in `config` is a secret variable that is not set. The provider then counts
     /// as configured, so that what needs it fails, and is not silently left for the apply.
     lacks_only_secrets: bool,
@@ -64,7 +64,7 @@ impl Target {
     pub(super) fn lacks(&self, addr: &Addr, name: &str) -> RunError {
         let problem = Problem::NotInProvider {
             provider: self.instance.source.short(),
-            version: self.version.clone(),
+            version: self.version.to_string(),
             name: name.to_owned(),
         };
         RunError::node(addr, problem)
@@ -96,7 +96,7 @@ impl Runtime {
         if config.waits_only_for_apply {
             left_out.extend(config.value.unknown_paths());
         }
-        let digest = config.public_hash(&left_out);
+        let digest = config.public_hash(&left_out).map(Arc::from);
         let target = Target {
             config: Some(Rc::new(config.value.clone())),
             lacks_only_secrets: digest.is_some() && self.missing_secrets.is_lacking(&instance.addr),
@@ -114,7 +114,7 @@ impl Runtime {
     pub fn unconfigured(&self, instance: &Rc<Instance>) -> Result<Target, RunError> {
         Ok(Target {
             instance: instance.clone(),
-            version: self.host.provider_version(&instance.source)?,
+            version: self.host.provider_version(&instance.source)?.into(),
             config: None,
             digest: None,
             lacks_only_secrets: false,
@@ -214,8 +214,9 @@ impl Runtime {
     /// Gives an apply of many `changes` new providers, which save memory. Those of its plan still
     /// hold what they kept of each call. This comes before the first transaction.
     pub async fn make_room_for(&self, changes: usize) {
-        if Load::of_changes(changes) == Load::Heavy && self.transaction().is_none() {
-            self.pool.known_load.set(Load::Heavy);
+        let load = Load::of_changes(changes);
+        if load > Load::Light && self.transaction().is_none() {
+            self.pool.known_load.update(|known| known.max(load));
             if !self.has_open_ephemerals() {
                 self.shut_down_providers().await;
             }

@@ -35,7 +35,7 @@ pub fn keyring(is_on: bool) -> Keyring {
 /// `None` if no key in `meta` opens it, which means that its records are lost.
 pub fn open_node(meta: &[u8], key: &str, body: &[u8]) -> Option<StoredNode> {
     let mut node: StoredNode = serde_json::from_slice(body).unwrap();
-    node.unrecognised.clear();
+    node.unrecognised = Default::default();
     if let Some(sealed) = node.sealed.take() {
         let place = &format!("nodes/{}", key.rsplit('/').next().unwrap());
         let meta: Json = serde_json::from_slice(meta).unwrap();

@@ -181,7 +181,7 @@ impl Universe {
         // Whatever sabotage writes back has no checksum.
         let node = |body: &[u8]| {
             let mut node = serde_json::from_slice::<StoredNode>(body).ok()?;
-            node.unrecognised.clear();
+            node.unrecognised = Default::default();
             Some(node)
         };
         match (self.sabotage, &found) {
@@ -195,7 +195,10 @@ impl Universe {
                 meta.retain(|name, _| name != "collected" && name != "check");
                 body = serde_json::to_vec(&meta).unwrap();
             }
-            (Some(Sabotage::Snapshot), _) if key.starts_with("snapshot") => body.truncate(20),
+            // The snapshot would otherwise still have the marks that the nodes are stripped of.
+            (Some(Sabotage::Snapshot | Sabotage::Rereading), _) if key.starts_with("snapshot") => {
+                body.truncate(20);
+            }
             (Some(Sabotage::Intent), _) => {
                 let stripped = node(&body).map(|node| StoredNode {
                     in_flight: None,

@@ -80,7 +80,7 @@ fn age(universe: &Universe, count: usize) {
     let first = at_once(store.list("txn/")).remove(0).key;
     let mut entry: LogEntry =
         serde_json::from_slice(&at_once(store.get(&first)).unwrap().body).unwrap();
-    entry.unrecognised.clear();
+    entry.unrecognised = Default::default();
     entry.changes.clear();
     entry.writes.clear();
     for index in 0..count {

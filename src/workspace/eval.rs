@@ -49,7 +49,7 @@ impl Workspace {
             for node in graph.nodes() {
                 let record = view
                     .record(&node.addr)
-                    .filter(|it| it.type_name == node.type_name());
+                    .filter(|it| *it.type_name == *node.type_name());
                 if let (Some(record), Ok(mut config)) = (record, spec.config(node)) {
                     // Nothing can fail here for a mark too many, so copies of secrets get one too.
                     config.sensitive.extend(parse_paths(&record.sensitive));
@@ -90,7 +90,7 @@ impl Workspace {
                 };
                 let record = view.record(&node.addr);
                 let record =
-                    record.filter(|r| node.kind.is_recorded() && r.type_name == node.type_name());
+                    record.filter(|r| node.kind.is_recorded() && *r.type_name == *node.type_name());
                 let mut masked = secrets.paths(record.map_or(&[], |record| &record.sensitive));
                 if secrets == Secrets::Masked {
                     masked.extend(config.sensitive.iter().cloned());

@@ -18,8 +18,8 @@ use crate::settings::StateSettings;
 use crate::state::{Access, State, StateError};
 use crate::world::World;
 
-/// The variable that sets how far a Go program's heap grows between collections, and its default.
-const GO_HEAP_GROWTH: (&str, &str) = ("GOGC", "100");
+/// The variable that sets how far a Go program's heap grows between collections, in percent.
+const GO_HEAP_GROWTH: &str = "GOGC";
 
 pub(super) struct RealHost {
     pub toolchain: Toolchain,
@@ -92,9 +92,14 @@ impl Host for RealHost {
         if is_built_in(source) {
             return Ok(Arc::new(BuiltIn(self.world.clone())));
         }
-        // Unless told otherwise, a provider is launched to let its heap grow fivefold.
-        let saves_memory = load == Load::Heavy && self.variable(GO_HEAP_GROWTH.0).is_none();
-        let variables = saves_memory.then_some(GO_HEAP_GROWTH);
+        let growth = match load {
+            // Unless told otherwise, a provider is launched to let its heap grow fivefold.
+            Load::Light => None,
+            Load::Moderate => Some("200"),
+            Load::Heavy => Some("100"),
+        };
+        let growth = growth.filter(|_| self.variable(GO_HEAP_GROWTH).is_none());
+        let variables = growth.map(|percent| (GO_HEAP_GROWTH, percent));
         Ok(self.toolchain.launch(source, variables.as_slice()).await?)
     }
 

@@ -21,7 +21,7 @@ pub struct Body {
 #[derive(Clone, Debug)]
 pub(crate) enum Item {
     Attribute(Attribute),
-    Block(Block),
+    Block(Box<Block>),
     /// A property of a JSON object, which is an attribute or any number of blocks.
     Property(Attribute),
 }
@@ -97,11 +97,10 @@ impl Schema {
                     "Unsupported argument",
                     format!("{name:?} is a block here. Write it without \"=\"."),
                 ),
-            Item::Block(Block { kind, span, .. }) if self.attributes.contains_key(kind) => span
-                .error(
-                    "Unsupported block type",
-                    format!("{kind:?} is an argument here. Write it with \"=\"."),
-                ),
+            Item::Block(block) if self.attributes.contains_key(&block.kind) => block.span.error(
+                "Unsupported block type",
+                format!("{:?} is an argument here. Write it with \"=\".", block.kind),
+            ),
             Item::Attribute(Attribute { name, span, .. })
             | Item::Property(Attribute { name, span, .. }) => span
                 .error(
@@ -109,12 +108,12 @@ impl Schema {
                     format!("An argument named {name:?} does not belong here."),
                 )
                 .suggesting(name, attributes.chain(blocks)),
-            Item::Block(Block { kind, span, .. }) => span
+            Item::Block(block) => (block.span)
                 .error(
                     "Unsupported block type",
-                    format!("A block of type {kind:?} does not belong here."),
+                    format!("A block of type {:?} does not belong here.", block.kind),
                 )
-                .suggesting(kind, blocks),
+                .suggesting(&block.kind, blocks),
         }
     }
 }
@@ -307,7 +306,9 @@ fn take(item: &Item, schema: &Schema, content: &mut Content, errors: &mut Diagno
         }
         Item::Block(block) => match schema.blocks.get(&block.kind) {
             None => return false,
-            Some(&labels) if labels == block.labels.len() => content.blocks.push(block.clone()),
+            Some(&labels) if labels == block.labels.len() => {
+                content.blocks.push(Block::clone(block))
+            }
             Some(&labels) => {
                 let wanted = match labels {
                     0 => "no labels".to_owned(),

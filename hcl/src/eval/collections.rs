@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use super::{Evaluator, undecided};
 use crate::syntax::ast::{AccessKind, For, Kind};
 use crate::value::Quoted;
-use crate::{Attributes, Expression, Marks, Span, Str, Type, Value};
+use crate::{Expression, Marks, Span, Str, Type, Value};
 
 /// The result of a `for` expression so far.
 #[derive(Default)]
 struct Gathered {
     elements: Vec<Value>,
     groups: BTreeMap<Str, Vec<Value>>,
-    entries: Attributes,
+    entries: BTreeMap<Str, Value>,
     marks: Marks,
     size: u64,
     /// Whether a key or a condition was unknown or failed, which leaves the whole result unknown.

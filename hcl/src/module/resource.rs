@@ -1,5 +1,7 @@
 //! Resources of every mode, their lifecycle and provisioners, and `check` blocks.
 
+use std::sync::{Arc, LazyLock};
+
 use super::fields::{self, Condition, Repetition};
 use super::{Declaration, Mode, ProviderReference, ResourceName, Target};
 use crate::{
@@ -12,12 +14,13 @@ use crate::{
 pub struct Resource {
     pub name: ResourceName,
     pub span: Span,
-    pub provider: Option<ProviderReference>,
+    /// This and the connection are boxed because few resources have either.
+    pub provider: Option<Box<ProviderReference>>,
     pub repetition: Repetition,
     pub depends_on: Vec<Traversal>,
-    pub lifecycle: Lifecycle,
+    pub lifecycle: Arc<Lifecycle>,
     pub provisioners: Vec<Provisioner>,
-    pub connection: Option<Block>,
+    pub connection: Option<Box<Block>>,
     /// The `check` block that holds this data source. Only that block may read it.
     pub check: Option<Str>,
     /// What is left for the provider's schema.
@@ -80,12 +83,15 @@ impl Resource {
             span: block.span.clone(),
             provider: content
                 .expression("provider")
-                .and_then(|provider| errors.keep(ProviderReference::parse(provider))),
+                .and_then(|provider| errors.keep(ProviderReference::parse(provider)))
+                .map(Box::new),
             repetition: Repetition::read(&content, &lifecycle, errors),
             depends_on: fields::depends_on(declaration, errors),
             lifecycle: Lifecycle::read(&lifecycle, errors),
             provisioners: Provisioner::read_all(&content, errors),
-            connection: fields::single(&content, "connection", errors).cloned(),
+            connection: fields::single(&content, "connection", errors)
+                .cloned()
+                .map(Box::new),
             check: None,
             body: fields::with_escaped(rest, errors),
         }
@@ -101,7 +107,12 @@ impl Resource {
 }
 
 impl Lifecycle {
-    fn read(content: &Content, errors: &mut Diagnostics) -> Self {
+    fn read(content: &Content, errors: &mut Diagnostics) -> Arc<Self> {
+        // Most resources have no such block, and all of those get the same copy.
+        static USUAL: LazyLock<Arc<Lifecycle>> = LazyLock::new(Arc::default);
+        if content.attributes.is_empty() && content.blocks.is_empty() {
+            return USUAL.clone();
+        }
         let all = fields::ignores_all(content);
         let paths = if all {
             &[]
@@ -113,7 +124,7 @@ impl Lifecycle {
             .filter_map(|path| errors.keep(fields::without_old_quotes(path).as_traversal()))
             .collect();
         let triggers = fields::list(content, "replace_triggered_by", errors).iter();
-        Self {
+        Arc::new(Self {
             replace_triggered_by: triggers
                 .filter_map(|each| errors.keep(trigger(each)))
                 .collect(),
@@ -123,7 +134,7 @@ impl Lifecycle {
             prevent_destroy: fields::flag(content, "prevent_destroy", errors).unwrap_or(false),
             preconditions: Condition::read_all(content, "precondition", errors),
             postconditions: Condition::read_all(content, "postcondition", errors),
-        }
+        })
     }
 }
 

@@ -59,7 +59,7 @@ impl Parser<'_> {
                 expression: self.expression()?,
             })
         } else {
-            Item::Block(self.nested(|parser| parser.block(name, start))?)
+            Item::Block(self.nested(|parser| parser.block(name, start))?.into())
         };
         items.list.push(item);
         if self.eat("\n") || self.rest().is_empty() {

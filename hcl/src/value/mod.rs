@@ -1,5 +1,6 @@
 //! Values and their types.
 
+mod attributes;
 mod convert;
 mod decimal;
 mod display;
@@ -12,13 +13,13 @@ mod types;
 mod unify;
 mod unknown;
 
-use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use display::Quoted;
 pub(crate) use text::is_printable;
 
+pub use attributes::Attributes;
 pub use convert::{ConversionError, Step};
 pub use decimal::Decimal;
 pub use marks::Marks;
@@ -29,9 +30,6 @@ pub use unify::{unify, unify_safely};
 pub use unknown::{Bound, Refinements, Unknown};
 
 use crate::limits;
-
-/// The entries of a map or the attributes of an object, in the order of their keys.
-pub type Attributes = BTreeMap<Str, Value>;
 
 /// An immutable value, which is cheap to clone.
 ///

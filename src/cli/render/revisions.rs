@@ -69,7 +69,7 @@ impl<'a> Revisions<'a> {
         if let (Some(old), Some(new)) = (&self.before.record, &self.after.record) {
             let needs = |record: &Record| format!("[{}]", join(&record.dependencies, ", "));
             let facts = [
-                ("type", old.type_name.clone(), new.type_name.clone()),
+                ("type", old.type_name.to_string(), new.type_name.to_string()),
                 ("dependencies", needs(old), needs(new)),
                 ("tainted", old.tainted.to_string(), new.tainted.to_string()),
             ];

@@ -77,7 +77,7 @@ impl CueSpec {
     pub(super) fn rebuild_graph(&self) -> Result<(), SpecError> {
         let started = now();
         let discovery = self.evaluator.borrow_mut().discover();
-        let discovery = discovery.map_err(|errors| self.evaluation_error(&errors))?;
+        let mut discovery = discovery.map_err(|errors| self.evaluation_error(&errors))?;
         let addrs = discovery
             .nodes
             .iter()
@@ -91,8 +91,11 @@ impl CueSpec {
         let instances = Instances::new(&providers)?;
 
         let earlier = self.graph();
-        let (mut nodes, mut declared, mut failures) = (Vec::new(), Vec::new(), Vec::new());
-        for found in &discovery.nodes {
+        let mut nodes = Vec::with_capacity(discovery.nodes.len());
+        let (mut declared, mut failures) = (Vec::with_capacity(nodes.capacity()), Vec::new());
+        // Each is dropped as its node is made, since this is when a run takes the most memory.
+        for found in std::mem::take(&mut discovery.nodes) {
+            let found = &found;
             let inputs = match self.evaluate(found, Evaluator::outline) {
                 Ok(inputs) => inputs,
                 // Readers of a faulty node repeat its error.
@@ -188,9 +191,9 @@ fn node(
         kind,
         provider_type: provider_type.map(str::to_owned),
         lifecycle: if kind.is_recorded() {
-            lifecycle::read(addr, &inputs.fields, addrs)?
+            lifecycle::read(addr, &inputs.fields, addrs)?.shared()
         } else {
-            Lifecycle::default()
+            Lifecycle::default().shared()
         },
         depends_on: depends_on.into_iter().collect(),
         recorded_inputs: Vec::new(),

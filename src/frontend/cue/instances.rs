@@ -43,7 +43,7 @@ impl Instances {
             let instance = Instance {
                 addr: provider.addr.clone(),
                 source: provider.source.clone(),
-                key: key(provider, &declared),
+                key: key(provider, &declared).into(),
                 version: provider.version.clone(),
                 path: provider.path.clone(),
                 former_source: provider.former_source.clone(),

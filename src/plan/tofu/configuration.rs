@@ -74,7 +74,7 @@ impl Writer<'_> {
                         "version_constraint": instance.version,
                         "expressions": expressions.of_block(&value, Some(&block), &top),
                     }));
-                    providers.insert(instance.key.clone(), entry);
+                    providers.insert(instance.key.to_string(), entry);
                 }
                 (None, _) => {
                     let own = value.get("value").unwrap_or(&Value::Null);

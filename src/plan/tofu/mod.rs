@@ -104,7 +104,7 @@ impl<'a> Object<'a> {
             addr,
             mode: record.mode,
             type_name: &record.type_name,
-            provider: record.provider.clone(),
+            provider: record.provider.to_string(),
             value: typed_value_of(&record.object),
             sensitive: &record.sensitive,
             record: Some(record),
@@ -137,7 +137,7 @@ impl<'a> Writer<'a> {
         });
         let stored = (view.nodes()).flat_map(|node| node.records().map(|it| (&node.addr, it)));
         let mut types: Vec<(&Addr, Mode, &str, String)> = (stored.chain(planned))
-            .map(|(addr, it)| (addr, it.mode, it.type_name.as_str(), it.provider.clone()))
+            .map(|(addr, it)| (addr, it.mode, &*it.type_name, it.provider.to_string()))
             .collect();
         types.extend(graph.nodes().iter().filter_map(|node| {
             let (mode, instance) = (address::mode_of(node.kind)?, node.instance.as_ref()?);
@@ -217,7 +217,7 @@ impl<'a> Writer<'a> {
         }
         let graph = self.runtime.spec.graph();
         let declared = graph.get(&change.addr).and_then(|n| n.instance.as_ref());
-        let recorded = || change.prior().map(|prior| prior.provider.clone());
+        let recorded = || change.prior().map(|prior| prior.provider.to_string());
         let kept = || Some(typed_value_of(&change.prior()?.object));
         Some(Object {
             addr: &change.addr,

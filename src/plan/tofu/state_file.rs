@@ -187,7 +187,7 @@ impl<'a> Exporter<'a> {
     /// A provider of a CUE root is a default configuration if it is the only one of its source or
     /// has the name of its type. Otherwise its name is its alias.
     fn provider(&self, record: &Record) -> String {
-        let (addr, source) = (&record.provider_addr, record.provider.as_str());
+        let (addr, source) = (&record.provider_addr, &*record.provider);
         if addr.as_str().contains("provider[\"") {
             return addr.to_string();
         }

@@ -1,37 +1,21 @@
 //! The ids of transactions, plans and provider calls. Each is stored as a plain string.
 
-use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use crate::world::World;
 
 macro_rules! id_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[serde(transparent)]
-        pub struct $name(Arc<str>);
-
-        /// A node names one transaction several times, and its neighbours mostly name the same, so
-        /// an id shares its text with the last one that was read.
-        impl<'de> Deserialize<'de> for $name {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                thread_local!(static LAST: RefCell<Arc<str>> = RefCell::default());
-                let text = String::deserialize(deserializer)?;
-                Ok(Self(LAST.with_borrow_mut(|last| {
-                    if **last != *text {
-                        *last = text.into();
-                    }
-                    last.clone()
-                })))
-            }
-        }
+        pub struct $name(#[serde(deserialize_with = "super::repeated::deserialize")] Arc<str>);
 
         impl $name {
             pub fn as_str(&self) -> &str {

@@ -13,10 +13,10 @@ mod meta;
 mod node;
 mod outputs;
 mod record;
+mod repeated;
 mod reservation;
 mod trail;
-
-use std::collections::BTreeMap;
+mod unrecognised;
 
 use serde::Serialize;
 
@@ -31,9 +31,7 @@ pub use self::outputs::{NewOutput, Output, Outputs};
 pub use self::record::{Deposed, Mode, Record, RecordedObject};
 pub use self::reservation::Reservation;
 use self::trail::Trail;
-
-/// Fields written by a later release, which a rewrite must keep.
-pub type Unrecognised = BTreeMap<String, serde_json::Value>;
+pub use self::unrecognised::Unrecognised;
 
 /// The value as it is stored: one line of JSON.
 pub fn encode<T: Serialize>(value: &T) -> Vec<u8> {

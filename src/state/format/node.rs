@@ -51,7 +51,7 @@ pub struct StoredNode {
     /// A revision, and a time by which the node had it. A collection notes this when it copies a
     /// tombstone, since the store dates the copy anew.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unchanged_since: Option<(u64, Timestamp)>,
+    pub unchanged_since: Option<Box<(u64, Timestamp)>>,
     /// On a tombstone, where its record went. Otherwise, the target of a move that has begun.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_to: Option<Addr>,

@@ -1,10 +1,12 @@
 //! What the state knows of one real object.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::attributes::Attributes;
-use super::{TxnId, Unrecognised, empty_as_none, is_false};
+use super::{TxnId, Unrecognised, empty_as_none, is_false, repeated};
 use crate::graph::Addr;
 
 /// Whether pravo owns an object, or only reads it.
@@ -19,19 +21,24 @@ pub enum Mode {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub mode: Mode,
-    #[serde(rename = "type")]
-    pub type_name: String,
+    #[serde(rename = "type", deserialize_with = "repeated::deserialize")]
+    pub type_name: Arc<str>,
     /// The provider's source address.
-    pub provider: String,
-    pub provider_key: String,
+    #[serde(deserialize_with = "repeated::deserialize")]
+    pub provider: Arc<str>,
+    #[serde(deserialize_with = "repeated::deserialize")]
+    pub provider_key: Arc<str>,
     /// Where the provider is configured. A record needs this once its declaration is gone.
+    #[serde(deserialize_with = "repeated::deserialize_addr")]
     pub provider_addr: Addr,
     /// The version of the provider that returned the object, if that is known.
-    #[serde(with = "empty_as_none")]
-    pub provider_version: Option<String>,
+    #[serde(serialize_with = "empty_as_none::serialize")]
+    #[serde(deserialize_with = "repeated::deserialize_unless_empty")]
+    pub provider_version: Option<Arc<str>>,
     /// A digest of the provider's settings that are not secret, if they were known.
-    #[serde(with = "empty_as_none")]
-    pub provider_config: Option<String>,
+    #[serde(serialize_with = "empty_as_none::serialize")]
+    #[serde(deserialize_with = "repeated::deserialize_unless_empty")]
+    pub provider_config: Option<Arc<str>>,
     pub object: RecordedObject,
     /// Paths of the attributes that are masked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -39,6 +39,20 @@ enum LockStatus {
     Stale,
 }
 
+impl ViewedNode {
+    fn new(stored: VersionedNode, lock: LockStatus) -> Self {
+        let mut shown = stored.node.clone();
+        if lock == LockStatus::Stale || (lock == LockStatus::Free && shown.in_flight.is_some()) {
+            Arc::make_mut(&mut shown).unsettle();
+        }
+        Self {
+            stored,
+            shown,
+            lock,
+        }
+    }
+}
+
 impl View {
     pub(super) async fn read(state: &State) -> Result<Self, StateError> {
         let nodes = state.objects.nodes().all().await?;
@@ -59,10 +73,7 @@ impl View {
         nodes: FoundNodes,
         mut leases: Leases,
     ) -> Result<(Self, Leases), StateError> {
-        let mut view = Self {
-            damaged_nodes: nodes.damaged,
-            ..Self::default()
-        };
+        let mut viewed = Vec::with_capacity(nodes.sound.len());
         for mut stored in nodes.sound {
             // A call in flight with no holder usually means that the holder finished between the
             // two reads. Only if the node has not changed was the call really abandoned.
@@ -79,8 +90,13 @@ impl View {
                 }
             }
             let lock = lock_status(&stored.node, &leases.holders);
-            view.insert(stored, lock);
+            viewed.push((stored.node.addr.clone(), ViewedNode::new(stored, lock)));
         }
+        let mut view = Self {
+            nodes: BTreeMap::from_iter(viewed),
+            damaged_nodes: nodes.damaged,
+            damaged_holders: Vec::new(),
+        };
         view.check_against(&state.objects, &leases).await?;
         view.finish_moves();
         Ok((view, leases))
@@ -233,20 +249,8 @@ impl View {
 
     /// Shows a newer copy of a node that nobody holds.
     pub(super) fn replace_idle_node(&mut self, stored: VersionedNode) {
-        self.insert(stored, LockStatus::Free);
-    }
-
-    fn insert(&mut self, stored: VersionedNode, lock: LockStatus) {
-        let mut shown = stored.node.clone();
-        if lock == LockStatus::Stale || (lock == LockStatus::Free && shown.in_flight.is_some()) {
-            Arc::make_mut(&mut shown).unsettle();
-        }
-        let viewed = ViewedNode {
-            stored,
-            shown,
-            lock,
-        };
-        self.nodes.insert(viewed.shown.addr.clone(), viewed);
+        let addr = stored.node.addr.clone();
+        (self.nodes).insert(addr, ViewedNode::new(stored, LockStatus::Free));
     }
 
     /// A transaction keeps its lease until the snapshot has its work. Until then, its entry is what

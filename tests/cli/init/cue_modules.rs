@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use pravo_harness::{Backend, Outcome, Process, Reply, Responder, Sandbox, tools};
 use serde_json::{Value, json};
@@ -324,6 +326,31 @@ fn a_private_registry_takes_the_logins_of_cue_and_docker() {
     let logins = json!({"registries": {&host: {"access_token": "granted"}}});
     sandbox.write("../home/cue/logins.json", logins.to_string());
     init().succeeds();
+}
+
+#[test]
+fn a_server_that_the_registry_redirects_to_is_not_given_the_password() {
+    let mut registry = Registry::with_lib("private");
+    let was_asked = Arc::new(AtomicBool::new(false));
+    let has_password = Arc::new(AtomicBool::new(false));
+    let seen = (was_asked.clone(), has_password.clone());
+    let other = Responder::start(move |request| {
+        seen.0.store(true, SeqCst);
+        (seen.1).fetch_or(request.header("authorization").is_some(), SeqCst);
+        let host = request.header("host").unwrap();
+        let challenge = format!(r#"Bearer realm="http://{host}/token""#);
+        Reply::new(401, "").with_header("WWW-Authenticate", &challenge)
+    });
+    let elsewhere = other.endpoint().to_owned();
+    let gate = Responder::start(move |_| Reply::new(307, "").with_header("Location", &elsewhere));
+    let host = gate.endpoint().replace("http://", "");
+    let sandbox = &mut registry.sandbox;
+    sandbox.set_variable("CUE_REGISTRY", &host);
+    let login = json!({"auths": {&host: {"username": "me", "password": "sesame"}}});
+    sandbox.write("../home/.docker/config.json", login.to_string());
+    let refused = sandbox.pravo("init").exits(1);
+    refused.mentions("access was refused");
+    assert!(was_asked.load(SeqCst) && !has_password.load(SeqCst));
 }
 
 #[test]

@@ -3,8 +3,10 @@
 //! serde_json would refuse half of a surrogate pair, which OpenTofu reads as U+FFFD, and would not
 //! show a repeated key, which OpenTofu refuses if its values differ in type.
 
+use std::collections::BTreeMap;
+
 use crate::functions::support::{Outcome, descend, refuse, reserve};
-use crate::{Attributes, Number, Type, Value, limits};
+use crate::{Number, Str, Type, Value, limits};
 
 pub(super) fn document(text: &str) -> Outcome {
     let mut reader = Reader {
@@ -88,7 +90,7 @@ impl Reader<'_> {
     }
 
     fn object(&mut self, depth: u32) -> Outcome {
-        let mut attributes = Attributes::new();
+        let mut attributes = BTreeMap::<Str, Value>::new();
         while !self.eat("}") {
             if !attributes.is_empty() && !self.eat(",") {
                 return self.expected("a comma or a closing brace");

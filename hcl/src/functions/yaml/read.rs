@@ -1,5 +1,6 @@
 //! Reads the tokens of one YAML document as a value.
 
+use std::collections::BTreeMap;
 use std::iter::Peekable;
 
 use rustc_hash::FxHashMap;
@@ -8,7 +9,7 @@ use super::cursor::fail;
 use super::scalar::{self, ScalarError, Style};
 use super::tokens::{self, Token};
 use crate::functions::support::{Outcome, descend, refuse, reserve};
-use crate::{Attributes, NumberError, Type, Value};
+use crate::{NumberError, Str, Type, Value};
 
 /// What the full names of YAML's own tags start with.
 const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
@@ -207,7 +208,7 @@ impl Reader {
 
     fn block_mapping(&mut self) -> Outcome {
         self.tokens.next();
-        let mut entries = Attributes::new();
+        let mut entries = BTreeMap::new();
         while !self.eat(&Token::End) {
             if !self.sign('?') {
                 return self.expected("a key");
@@ -220,7 +221,7 @@ impl Reader {
     fn flow_sequence(&mut self) -> Outcome {
         let mut items = Vec::new();
         self.flow(']', |reader| {
-            let mut pair = Attributes::new();
+            let mut pair = BTreeMap::new();
             items.push(match reader.sign('?') {
                 true => (reader.entry(Context::Optional, true, &mut pair))
                     .map(|()| Value::object(pair))?,
@@ -232,7 +233,7 @@ impl Reader {
     }
 
     fn flow_mapping(&mut self) -> Outcome {
-        let mut entries = Attributes::new();
+        let mut entries = BTreeMap::new();
         self.flow('}', |reader| {
             let is_key = reader.sign('?');
             reader.entry(Context::Optional, is_key, &mut entries)
@@ -263,7 +264,7 @@ impl Reader {
         &mut self,
         context: Context,
         has_value: bool,
-        entries: &mut Attributes,
+        entries: &mut BTreeMap<Str, Value>,
     ) -> Outcome<()> {
         let is_tagged = matches!(self.tokens.peek(), Some((Token::Tag(_), _)));
         let (key, line) = (self.node(context)?.convert(&Type::String).ok(), self.line);

@@ -7,7 +7,7 @@ use super::call::{Call, ModuleRefactorings};
 use super::{Composite, Owner};
 use crate::frontend::cue::error::invalid_at;
 use crate::frontend::cue::spec::OUTPUTS;
-use crate::graph::{Addr, Graph, Instance, Kind, Node, Pending, Spec, SpecError, join};
+use crate::graph::{Addr, Graph, Instance, Kind, Lifecycle, Node, Pending, Spec, SpecError, join};
 use crate::suggestion::closest;
 
 pub(super) struct Assembly<'a> {
@@ -151,7 +151,7 @@ impl<'a> Assembly<'a> {
         for own in inner.instances().filter(|own| !call.guest.expects(own)) {
             let instance = Instance {
                 addr: call.outer(&own.addr),
-                key: format!("{}:{}", call.addr, own.key),
+                key: format!("{}:{}", call.addr, own.key).into(),
                 ..Instance::clone(own)
             };
             providers.insert(own.addr.clone(), Rc::new(instance));
@@ -182,7 +182,7 @@ impl<'a> Assembly<'a> {
         if !self.implied.contains_key(&addr) {
             let instance = Rc::new(Instance {
                 addr: addr.clone(),
-                key: source.type_name().to_owned(),
+                key: source.type_name().into(),
                 ..wanted.clone()
             });
             let node = Node {
@@ -230,7 +230,7 @@ fn outer_node(call: &Call, inner: &Node, providers: &Providers) -> Node {
     let inside = inside.filter(|(group, _)| group.covers(&inner.addr));
     let awaited = (arguments.awaited.iter()).chain(inside.flat_map(|(_, awaited)| awaited));
     let awaited: Vec<Addr> = awaited.cloned().collect();
-    let mut lifecycle = inner.lifecycle.clone();
+    let mut lifecycle = Lifecycle::clone(&inner.lifecycle);
     lifecycle.from = arguments.from_inside.get(&inner.addr).cloned();
     for trigger in &mut lifecycle.replace_triggered_by {
         trigger.addr = outer(&trigger.addr);
@@ -246,7 +246,7 @@ fn outer_node(call: &Call, inner: &Node, providers: &Providers) -> Node {
     Node {
         provider_type: inner.provider_type.clone(),
         instance: (inner.instance.as_ref()).and_then(|own| providers.get(&own.addr).cloned()),
-        lifecycle,
+        lifecycle: lifecycle.shared(),
         depends_on: inner.depends_on.iter().map(outer).chain(awaited).collect(),
         ..Node::bare(call.outer(&inner.addr), kind)
     }

@@ -31,7 +31,7 @@ pub struct ProviderBlock {
 /// Where a provider's configuration is found from a module that uses it.
 #[derive(Clone)]
 pub struct Binding {
-    pub source: Source,
+    pub source: Rc<Source>,
     /// The depth of the module around this one that declares it.
     pub depth: usize,
     /// Its place among that module's providers.
@@ -70,7 +70,7 @@ impl ProviderBlock {
         Instance {
             addr: Addr::from_opentofu(&format!("{}{key}", self.address)),
             source: self.source.clone(),
-            key: format!("{}{key}", self.key),
+            key: format!("{}{key}", self.key).into(),
             version: self.version.clone(),
             path: None,
             former_source: None,
@@ -90,7 +90,7 @@ impl Bindings {
             key: None,
             span: resource.span.clone(),
         };
-        let reference = resource.provider.as_ref().unwrap_or(&implied);
+        let reference = resource.provider.as_deref().unwrap_or(&implied);
         self.find(tree, reference, Chooser::Resource)
     }
 
@@ -130,7 +130,7 @@ impl Bindings {
 
     fn add(&mut self, blocks: &mut Vec<ProviderBlock>, alias: Option<Str>, block: ProviderBlock) {
         let binding = Binding {
-            source: block.source.clone(),
+            source: Rc::new(block.source.clone()),
             depth: self.depth,
             index: blocks.len(),
             is_repeated: block.for_each.is_some(),
@@ -209,12 +209,12 @@ impl Builder<'_> {
             let name = &pair.in_child.name;
             // A module that does not say which provider it means by a name takes what it is given.
             let expected = child.source_of(name);
-            if expected != binding.source && uses_name(child, name) {
+            if expected != *binding.source && uses_name(child, name) {
                 let (wanted, given) = (expected.short(), binding.source.short());
                 let detail = format!("In the module {name} is {wanted}, and this is {given}.");
                 (self.errors).push(pair.in_parent.span.error("Provider mismatch", detail));
             }
-            let name = (binding.source.clone(), pair.in_child.alias.clone());
+            let name = (Source::clone(&binding.source), pair.in_child.alias.clone());
             passed.push(name.clone());
             bindings.by_name.insert(name, binding);
         }

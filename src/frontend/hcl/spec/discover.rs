@@ -210,7 +210,7 @@ impl<'a> Discovery<'a> {
         let node = Node {
             provider_type: Some(name.ty.to_string()),
             instance,
-            lifecycle,
+            lifecycle: lifecycle.shared(),
             ..Node::bare(addr, kind)
         };
         self.add(module, Declared::Member(member), node, edges);
@@ -380,11 +380,8 @@ impl<'a> Discovery<'a> {
             })
             .collect();
         for node in &mut self.nodes {
-            if let Some((awaits, more)) = node
-                .lifecycle
-                .awaits
-                .as_mut()
-                .zip(widened.remove(&node.addr))
+            if let Some(more) = widened.remove(&node.addr)
+                && let Some(awaits) = &mut Rc::make_mut(&mut node.lifecycle).awaits
             {
                 awaits.extend(more);
             }

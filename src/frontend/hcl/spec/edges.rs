@@ -192,6 +192,9 @@ impl Evaluation {
 
     /// What `member` waits for in order to exist, which is also what its `each.value` waits for.
     pub fn add_repetition(&self, module: &Rc<ModuleInstance>, member: &Member, edges: &mut Edges) {
+        if matches!(module.repetition(&member.block), Repetition::Single) {
+            return;
+        }
         match self.expansion(module, &member.block) {
             Ok(Expansion::Each {
                 follows: Some(other),

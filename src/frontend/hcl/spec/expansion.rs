@@ -128,6 +128,11 @@ impl Evaluation {
     }
 
     pub fn expansion(&self, module: &Rc<ModuleInstance>, block: &Block) -> Evaluated<Expansion> {
+        // Remembering that of every plain block would take more room than it saves time.
+        let repetition = module.repetition(block);
+        if matches!(repetition, Repetition::Single) {
+            return Ok(Expansion::Single);
+        }
         module.expansions.get(&self.tracker, block, || {
             if let Some(other) = module.followed(block) {
                 return Ok(match self.expansion(module, &other)? {
@@ -139,7 +144,7 @@ impl Evaluation {
                 });
             }
             let evaluate = |expression: &Expression| expression.evaluate(&self.frame(module));
-            Ok(match &module.repetition(block) {
+            Ok(match &repetition {
                 Repetition::Single => Expansion::Single,
                 Repetition::Count(it) => count(&evaluate(it)?, it)?,
                 Repetition::Enabled(it) => enabled(&evaluate(it)?, it)?,

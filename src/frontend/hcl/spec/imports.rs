@@ -41,7 +41,7 @@ pub fn target_block<'b>(
         let own_alias = own.and_then(|own| own.alias.as_ref());
         let source = &module.resources[&name].binding.source;
         let differs = module.depth == 0 && provider.alias.as_ref() != own_alias;
-        if differs || root.tree.source_of(&provider.name) != *source {
+        if differs || root.tree.source_of(&provider.name) != **source {
             let detail =
                 "An object is imported through its resource's provider, and this is another.";
             return Err(provider.span.error("Invalid import block", detail));

@@ -122,7 +122,8 @@ async fn sort_nodes(
     };
     let (mut tombstones, mut kept) = (BTreeSet::new(), Vec::new());
     for node in view.nodes() {
-        let noted = node.unchanged_since.filter(|(at, _)| *at == node.revision);
+        let noted =
+            (node.unchanged_since.as_deref().copied()).filter(|(at, _)| *at == node.revision);
         let listed = written_at.get(&NodeKey::of(&node.addr)).copied();
         let since = noted.map(|(_, since)| since).or(listed);
         if !is_needed(node) && since.is_some_and(|since| is_by(since, horizon)) {
@@ -132,7 +133,7 @@ async fn sort_nodes(
         let mut node = StoredNode::clone(node);
         node.detach();
         let since = since.filter(|_| !node.is_occupied());
-        node.unchanged_since = since.map(|since| (node.revision, since));
+        node.unchanged_since = since.map(|since| Box::new((node.revision, since)));
         kept.push(node);
     }
     Ok((tombstones, kept))
