@@ -54,7 +54,11 @@ impl Client {
     }
 
     /// See [`Store::list_page`].
-    pub async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Page, Error> {
+    pub async fn list_page(
+        &self,
+        prefix: &str,
+        after: Option<&str>,
+    ) -> Result<Option<Page>, Error> {
         self.request(prefix, || self.store.list_page(prefix, after))
             .await
     }

@@ -59,13 +59,13 @@ impl Store for ReadOnlyFolder {
         Ok(self.within(self.store.list(&self.path(prefix)).await?))
     }
 
-    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Page, Error> {
+    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Option<Page>, Error> {
         let (prefix, after) = (self.path(prefix), after.map(|key| self.path(key)));
         let page = self.store.list_page(&prefix, after.as_deref()).await?;
-        Ok(Page {
+        Ok(page.map(|page| Page {
             entries: self.within(page.entries),
             ..page
-        })
+        }))
     }
 
     async fn put(&self, key: &str, _: &[u8], _: &Condition) -> Result<Put, Error> {

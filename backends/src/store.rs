@@ -52,9 +52,8 @@ pub struct Page {
 }
 
 impl Page {
-    /// All of a whole `listing` that comes after the key `after`.
-    pub(crate) fn rest_of(mut listing: Vec<Entry>, after: Option<&str>) -> Self {
-        listing.retain(|entry| Some(entry.key.as_str()) > after);
+    /// A whole listing, which may be in any order.
+    pub(crate) fn whole(mut listing: Vec<Entry>) -> Self {
         listing.sort_by(|left, right| left.key.cmp(&right.key));
         Self {
             entries: listing,
@@ -131,8 +130,11 @@ pub trait Store: Send + Sync {
 
     /// The part of [`Store::list`] that comes after the key `after`, or as much of it as one reply
     /// holds. A caller that knows some of the keys can ask for many pages at once.
-    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Page, Error> {
-        Ok(Page::rest_of(self.list(prefix).await?, after))
+    ///
+    /// `None` if the store cannot start after a key, or has shown that it has another order of
+    /// keys. Earlier pages may then have gaps too. That is never the answer for the first page.
+    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Option<Page>, Error> {
+        only_page(self, prefix, after).await
     }
 
     /// Names what lies directly in `folder`, which is empty or ends in a slash. A bucket or a
@@ -175,4 +177,16 @@ pub trait Store: Send + Sync {
     fn etag_form(&self) -> Option<&EtagForm> {
         None
     }
+}
+
+/// [`Store::list_page`] for a store whose first page has to be the whole listing.
+pub(crate) async fn only_page(
+    store: &(impl Store + ?Sized),
+    prefix: &str,
+    after: Option<&str>,
+) -> Result<Option<Page>, Error> {
+    Ok(match after {
+        None => Some(Page::whole(store.list(prefix).await?)),
+        Some(_) => None,
+    })
 }

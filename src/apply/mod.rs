@@ -75,12 +75,13 @@ impl Applier<'_> {
         portion: &Portion,
     ) -> Result<Report, ApplyError> {
         let changes = prepared.remainder.plan.changes.len();
-        prepared.runtime.make_room_for(changes).await;
         match portion {
             Portion::Part { index, count } => {
+                prepared.runtime.make_room_for(changes / *count).await;
                 Box::pin(self.apply_part(prepared, *index, *count)).await
             }
             _ => {
+                prepared.runtime.make_room_for(changes).await;
                 let select = |prepared: &Prepared<'_>| prepared.select(portion);
                 Ok(Box::pin(self.apply_stage(prepared, portion, select))
                     .await?

@@ -201,10 +201,10 @@ impl Store for GcsStore {
             Ok(ControlFlow::Continue(()))
         };
         self.each_page(prefix, Scope::ALL, collect).await?;
-        Ok(Page::rest_of(entries, None).entries)
+        Ok(Page::whole(entries).entries)
     }
 
-    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Page, Error> {
+    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Option<Page>, Error> {
         let mut builder = PageBuilder::new(after);
         let collect = |page: &ListResult| Ok(builder.add(self.entries(prefix, page)?));
         let ending = self.each_page(prefix, Scope::After(after), collect).await?;

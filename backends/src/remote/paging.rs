@@ -1,7 +1,7 @@
 //! Listings that stop early, and go on later from their last key.
 //!
 //! That is right only on a server that lists keys in the order of their bytes, and that starts
-//! where it is asked to. The listing of any other is read to its end.
+//! where it is asked to. The listing of any other is read from its start to its end.
 
 use std::ops::ControlFlow;
 
@@ -58,20 +58,24 @@ impl<'a> PageBuilder<'a> {
             self.is_in_order &= Some(entry.key.as_str()) > previous.or(self.after);
             self.entries.push(entry);
         }
-        if self.is_in_order && self.entries.len() >= KEYS_THAT_SHOW_ORDER {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
+        let is_enough = match self.is_in_order {
+            true => self.entries.len() >= KEYS_THAT_SHOW_ORDER,
+            false => self.after.is_some(),
+        };
+        match is_enough {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
         }
     }
 
-    pub(crate) fn finish(self, ending: Ending) -> Page {
-        match ending {
-            Ending::Reached => Page::rest_of(self.entries, self.after),
-            Ending::NotReached => Page {
+    /// See [`Store::list_page`](crate::Store::list_page).
+    pub(crate) fn finish(self, ending: Ending) -> Option<Page> {
+        match self.is_in_order {
+            true => Some(Page {
                 entries: self.entries,
-                is_last: false,
-            },
+                is_last: matches!(ending, Ending::Reached),
+            }),
+            false => self.after.is_none().then(|| Page::whole(self.entries)),
         }
     }
 }
@@ -109,20 +113,27 @@ mod tests {
         assert!(page.add(Vec::new()).is_continue());
         assert!(page.add(entries(10..12)).is_continue());
         assert!(page.add(entries(12..200)).is_break());
-        let page = page.finish(Ending::NotReached);
+        let page = page.finish(Ending::NotReached).unwrap();
         assert!(!page.is_last);
         assert_eq!(keys(page.entries), keys(entries(10..200)));
     }
 
     #[test]
-    fn a_server_with_another_order_or_another_start_is_read_to_its_end() {
-        for first_reply in [entries((10..200).rev()), entries(0..200)] {
+    fn a_first_page_in_another_order_is_read_to_the_end() {
+        let mut page = PageBuilder::new(None);
+        assert!(page.add(entries((0..200).rev())).is_continue());
+        assert!(page.add(entries(200..400)).is_continue());
+        let page = page.finish(Ending::Reached).unwrap();
+        assert!(page.is_last);
+        assert_eq!(keys(page.entries), keys(entries(0..400)));
+    }
+
+    #[test]
+    fn a_later_page_with_another_order_or_another_start_is_none() {
+        for reply in [entries((10..200).rev()), entries(0..200)] {
             let mut page = PageBuilder::new(Some("0009"));
-            assert!(page.add(first_reply).is_continue());
-            assert!(page.add(entries(200..400)).is_continue());
-            let page = page.finish(Ending::Reached);
-            assert!(page.is_last);
-            assert_eq!(keys(page.entries), keys(entries(10..400)));
+            assert!(page.add(reply).is_break());
+            assert!(page.finish(Ending::Reached).is_none());
         }
     }
 }

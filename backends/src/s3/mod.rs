@@ -17,6 +17,7 @@ use aws_sdk_s3::types::ServerSideEncryption;
 use jiff::Timestamp;
 
 use crate::remote::{Ending, PageBuilder, Remote, RequestError, Scope, tag};
+use crate::store::only_page;
 use crate::{
     Children, Condition, Entry, Error, EtagForm, Generation, Object, Page, Put, Store, Version, key,
 };
@@ -207,13 +208,13 @@ impl Store for S3Store {
             Ok(ControlFlow::Continue(()))
         };
         self.each_page(prefix, Scope::ALL, collect).await?;
-        Ok(Page::rest_of(entries, None).entries)
+        Ok(Page::whole(entries).entries)
     }
 
-    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Page, Error> {
+    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Option<Page>, Error> {
         let bucket = &self.connection.settings.bucket;
         if (DIRECTORY_BUCKET_ENDINGS.iter()).any(|ending| bucket.ends_with(ending)) {
-            return Ok(Page::rest_of(self.list(prefix).await?, after));
+            return only_page(self, prefix, after).await;
         }
         let mut builder = PageBuilder::new(after);
         let collect = |page: &ListObjectsV2Output| Ok(builder.add(self.entries(page)?));

@@ -336,19 +336,31 @@ async fn lists_more_than_one_page(store: Arc<dyn Store>) {
         (Some("n/0002%"), 3),
         (Some("n/z"), 1010),
     ] {
-        assert_eq!(keys_by_page(&*store, after).await, expected[skipped..]);
+        assert_eq!(
+            keys_by_page(&*store, "n/", after).await,
+            expected[skipped..]
+        );
     }
     let folder = ReadOnlyFolder::new(store, "n/".to_owned(), "a folder".to_owned());
-    let page = folder.list_page("", Some("1008")).await.unwrap();
-    assert_eq!((page.entries[0].key.as_str(), page.is_last), ("1009", true));
+    let inside = keys_by_page(&folder, "", Some("1008")).await;
+    assert_eq!(inside, ["1009"]);
 }
 
-/// The keys in the folder `n/` that come after `start`.
-async fn keys_by_page(store: &dyn Store, start: Option<&str>) -> Vec<String> {
+/// The keys that come after `start`. Of a store that cannot start there, all are asked for.
+async fn keys_by_page(store: &dyn Store, prefix: &str, start: Option<&str>) -> Vec<String> {
     let mut keys: Vec<String> = Vec::new();
     loop {
         let after = keys.last().map(String::as_str).or(start);
-        let page = store.list_page("n/", after).await.unwrap();
+        let Some(page) = store.list_page(prefix, after).await.unwrap() else {
+            assert!(after.is_some());
+            let all = store
+                .list(prefix)
+                .await
+                .unwrap()
+                .into_iter()
+                .map(|it| it.key);
+            return all.filter(|key| Some(key.as_str()) > start).collect();
+        };
         keys.extend(page.entries.into_iter().map(|entry| entry.key));
         if page.is_last {
             return keys;
@@ -370,7 +382,7 @@ async fn keeps_odd_keys_apart(store: Arc<dyn Store>) {
     assert_eq!(keys(&*store, "n/").await, expected);
     assert_eq!(keys(&*store, "n/a%20").await, ["n/a%20b"]);
     for (index, key) in expected.iter().enumerate() {
-        let later = keys_by_page(&*store, Some(key)).await;
+        let later = keys_by_page(&*store, "n/", Some(key)).await;
         assert_eq!(later, expected[index + 1..], "after {key}");
     }
     for key in &expected {

@@ -19,7 +19,7 @@ const KNOWN_KEYS_IN_A_STRETCH: usize = KEYS_IN_A_PAGE - 20;
 pub struct BegunListing<'a> {
     client: &'a Client,
     folder: String,
-    first: Page,
+    first: Option<Page>,
 }
 
 impl<'a> BegunListing<'a> {
@@ -33,11 +33,25 @@ impl<'a> BegunListing<'a> {
 
     /// The whole listing, sorted by key. `known_keys` gives those that the folder probably has.
     pub async fn finish(
-        self,
+        mut self,
         known_keys: impl FnOnce() -> Vec<String>,
     ) -> Result<Vec<Entry>, Error> {
-        let Some(last) = self.first.entries.last().filter(|_| !self.first.is_last) else {
-            return Ok(self.first.entries);
+        match self.in_stretches(known_keys).await? {
+            Some(entries) => Ok(entries),
+            None => self.client.list(&self.folder).await,
+        }
+    }
+
+    /// `None` if the store turns out to have another order of keys.
+    async fn in_stretches(
+        &mut self,
+        known_keys: impl FnOnce() -> Vec<String>,
+    ) -> Result<Option<Vec<Entry>>, Error> {
+        let Some(first) = self.first.take() else {
+            return Ok(None);
+        };
+        let Some(last) = first.entries.last().filter(|_| !first.is_last) else {
+            return Ok(Some(first.entries));
         };
         let mut known = known_keys();
         known.retain(|key| *key > last.key);
@@ -45,28 +59,39 @@ impl<'a> BegunListing<'a> {
         let ends = known.into_iter().skip(KNOWN_KEYS_IN_A_STRETCH - 1);
         let ends = ends.step_by(KNOWN_KEYS_IN_A_STRETCH);
         let starts = Vec::from_iter(std::iter::once(last.key.clone()).chain(ends));
-        let stretches: Vec<Vec<Entry>> = stream::iter(0..starts.len())
+        let stretches: Vec<Option<Vec<Entry>>> = stream::iter(0..starts.len())
             .map(|index| self.stretch(&starts[index], starts.get(index + 1)))
             .buffered(CONCURRENT_REQUESTS)
             .try_collect()
             .await?;
-        let mut entries = self.first.entries;
-        entries.extend(stretches.into_iter().flatten());
-        Ok(entries)
+        let stretches: Option<Vec<Vec<Entry>>> = stretches.into_iter().collect();
+        Ok(stretches.map(|later| {
+            first
+                .entries
+                .into_iter()
+                .chain(later.into_iter().flatten())
+                .collect()
+        }))
     }
 
     /// The objects after the key `start`, up to and including `end` if there is one.
-    async fn stretch(&self, start: &str, end: Option<&String>) -> Result<Vec<Entry>, Error> {
+    async fn stretch(
+        &self,
+        start: &str,
+        end: Option<&String>,
+    ) -> Result<Option<Vec<Entry>>, Error> {
         let mut entries: Vec<Entry> = Vec::new();
         loop {
             let after = entries.last().map_or(start, |last| &last.key);
-            let page = self.client.list_page(&self.folder, Some(after)).await?;
+            let Some(page) = self.client.list_page(&self.folder, Some(after)).await? else {
+                return Ok(None);
+            };
             let reaches_end = |last: &Entry| end.is_some_and(|end| last.key >= *end);
             let is_done = page.is_last || page.entries.last().is_none_or(reaches_end);
             let is_inside = |entry: &Entry| end.is_none_or(|end| entry.key <= *end);
             entries.extend(page.entries.into_iter().take_while(is_inside));
             if is_done {
-                return Ok(entries);
+                return Ok(Some(entries));
             }
         }
     }
@@ -74,6 +99,7 @@ impl<'a> BegunListing<'a> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
     use std::sync::Arc;
     use std::time::Duration;
 
@@ -86,23 +112,34 @@ mod tests {
 
     const LATENCY: Duration = Duration::from_secs(1);
 
-    /// Has these keys, and can only list them, a page at a time.
+    /// Has these keys in this order, and can only list them.
     struct Bucket(Vec<String>);
+
+    fn entry(key: &str) -> Entry {
+        Entry {
+            key: key.to_owned(),
+            tag: Tag(String::new()),
+            modified: Timestamp::UNIX_EPOCH,
+        }
+    }
 
     #[async_trait]
     impl Store for Bucket {
-        async fn list_page(&self, _: &str, after: Option<&str>) -> Result<Page, Error> {
+        async fn list_page(&self, _: &str, after: Option<&str>) -> Result<Option<Page>, Error> {
             sleep(LATENCY).await;
-            let rest = &self.0[self.0.partition_point(|key| Some(key.as_str()) <= after)..];
-            let entry = |key: &String| Entry {
-                key: key.clone(),
-                tag: Tag(String::new()),
-                modified: Timestamp::UNIX_EPOCH,
-            };
-            Ok(Page {
-                entries: rest.iter().take(KEYS_IN_A_PAGE).map(entry).collect(),
-                is_last: rest.len() <= KEYS_IN_A_PAGE,
-            })
+            let start = self.0.iter().position(|key| Some(key.as_str()) > after);
+            let rest = &self.0[start.unwrap_or(self.0.len())..];
+            let page = &rest[..rest.len().min(KEYS_IN_A_PAGE)];
+            Ok(page.is_sorted().then(|| Page {
+                entries: page.iter().map(|key| entry(key)).collect(),
+                is_last: page.len() == rest.len(),
+            }))
+        }
+
+        async fn list(&self, _: &str) -> Result<Vec<Entry>, Error> {
+            sleep(LATENCY * self.0.chunks(KEYS_IN_A_PAGE).map(|_| 1).sum::<u32>()).await;
+            let sorted = BTreeSet::from_iter(&self.0);
+            Ok(sorted.into_iter().map(|key| entry(key)).collect())
         }
 
         fn location(&self) -> String {
@@ -110,10 +147,6 @@ mod tests {
         }
 
         async fn get(&self, _: &str) -> Result<Option<Object>, Error> {
-            unreachable!()
-        }
-
-        async fn list(&self, _: &str) -> Result<Vec<Entry>, Error> {
             unreachable!()
         }
 
@@ -156,12 +189,19 @@ mod tests {
             ),
             ("the last gone", keys(0..1001), keys(0..10_000), 2),
             ("all others", keys(0..3000), keys(5000..10_000), 3),
+            (
+                "another order",
+                keys((1000..2500).chain(0..1000)),
+                keys(0..2500),
+                5,
+            ),
         ] {
             let client = Client::new(Arc::new(Bucket(stored.clone())), Duration::ZERO);
             let started = Instant::now();
             let begun = BegunListing::new(&client, String::new()).await.unwrap();
             let listed = begun.finish(|| known).await.unwrap();
-            assert!(listed.iter().map(|entry| &entry.key).eq(&stored), "{case}");
+            let listed = listed.iter().map(|entry| &entry.key);
+            assert!(listed.eq(BTreeSet::from_iter(&stored)), "{case}");
             assert_eq!(started.elapsed(), LATENCY * round_trips, "{case}");
         }
     }
