@@ -380,6 +380,8 @@ impl<'a> Planner<'a> {
                         .insert(nodes[index].addr.clone(), visit);
                     frontier.finish(index);
                     counter.count();
+                    // Skipping a node waits for nothing, so it gives providers no turn to be heard.
+                    tokio::task::coop::consume_budget().await;
                 }
                 Some((_, Ok(None))) => self.needs_new_graph.set(true),
                 Some((index, Err(error))) => failures.push((index, error)),

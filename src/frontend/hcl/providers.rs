@@ -27,11 +27,11 @@ fn mentions(module: &Module) -> impl Iterator<Item = Mention<'_>> {
         .map(|(name, entry)| (name.as_str(), entry.version.as_deref(), &entry.span));
     let configured = (module.providers.iter())
         .map(|block| (block.name.as_str(), block.version.as_deref(), &block.span));
-    let used = module.resources.values().map(|resource| {
-        let implied = resource.name.ty.split('_').next().unwrap_or_default();
-        let named = resource.provider.as_ref().map(|named| named.name.as_str());
-        (named.unwrap_or(implied), None, &resource.span)
-    });
+    // All resources of a provider say the same of it, so the first stands for the others.
+    let mut seen = BTreeSet::new();
+    let used = (module.resources.values())
+        .filter(move |resource| seen.insert(resource.provider_name()))
+        .map(|resource| (resource.provider_name(), None, &resource.span));
     (required.chain(configured).chain(used)).map(|(local_name, version, span)| Mention {
         local_name,
         version,

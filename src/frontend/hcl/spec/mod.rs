@@ -30,7 +30,7 @@ mod shape;
 mod values;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -175,6 +175,7 @@ fn built_in_source(tree: &super::tree::ModuleTree) -> Option<Source> {
     let of_resources = tree.module.resources.values().map(|it| it.provider_name());
     let passed = tree.module.calls.values().flat_map(|call| &call.providers);
     let names = of_resources.chain(passed.map(|pair| pair.in_parent.name.as_str()));
+    let names = BTreeSet::from_iter(names).into_iter();
     let own = names.map(|name| tree.source_of(name)).find(is_built_in);
     own.or_else(|| tree.children.values().find_map(|it| built_in_source(it)))
 }
