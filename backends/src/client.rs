@@ -59,7 +59,7 @@ impl Client {
         prefix: &str,
         after: Option<&str>,
     ) -> Result<Option<Page>, Error> {
-        self.request(prefix, || self.store.list_page(prefix, after))
+        self.request((prefix, after), || self.store.list_page(prefix, after))
             .await
     }
 

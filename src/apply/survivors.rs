@@ -28,6 +28,8 @@ pub(super) struct Survivors<'a> {
     outstanding: RefCell<HashMap<String, HashSet<Addr>>>,
     /// Some record has been left unread for this reason.
     any_at_risk: Cell<bool>,
+    /// This apply makes all of the plan's changes, so no other part leaves a record unread.
+    is_alone: Cell<bool>,
 }
 
 impl<'a> Survivors<'a> {
@@ -52,6 +54,7 @@ impl<'a> Survivors<'a> {
             plan,
             outstanding: RefCell::new(outstanding),
             any_at_risk: Cell::new(false),
+            is_alone: Cell::new(false),
         }
     }
 
@@ -93,6 +96,7 @@ impl<'a> Survivors<'a> {
         view: &View,
         changes: &[&Change],
     ) -> Result<(), RunError> {
+        self.is_alone.set(changes.len() == self.plan.changes.len());
         let doomed = || {
             changes
                 .iter()
@@ -172,9 +176,7 @@ impl<'a> Survivors<'a> {
             return Ok(());
         }
         let is_unread = |record: &Record| is_live(record) && record.refreshed_at.is_none();
-        // Whatever the finished parts of a plan marked is in the cache by now, as are our own marks.
-        let is_finished = (self.plan.changes.keys()).all(|it| applied.changes.contains_key(it));
-        let mut view = match is_finished {
+        let mut view = match self.is_alone.get() {
             true => state.view_rereading(is_unread).await?,
             false => state.view().await?,
         };

@@ -380,7 +380,7 @@ impl<'a> Planner<'a> {
                         .insert(nodes[index].addr.clone(), visit);
                     frontier.finish(index);
                     counter.count();
-                    // Skipping a node waits for nothing, so it gives providers no turn to be heard.
+                    // A skipped node never awaits, so yield now and then to let providers start.
                     tokio::task::coop::consume_budget().await;
                 }
                 Some((_, Ok(None))) => self.needs_new_graph.set(true),

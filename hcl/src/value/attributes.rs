@@ -14,7 +14,7 @@ type Iter<'a> = iter::Map<slice::Iter<'a, (Str, Value)>, fn(&(Str, Value)) -> (&
 impl Attributes {
     fn sorted(mut entries: Vec<(Str, Value)>) -> Self {
         if !entries.is_sorted_by(|(earlier, _), (later, _)| earlier < later) {
-            // The sort is stable, and of equal neighbours the first is kept.
+            // Of equal neighbours the first is kept, so the later entry has to come first.
             entries.reverse();
             entries.sort_by(|(left, _), (right, _)| left.cmp(right));
             entries.dedup_by(|(left, _), (right, _)| left == right);

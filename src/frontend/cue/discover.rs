@@ -95,8 +95,7 @@ impl CueSpec {
         let (mut declared, mut failures) = (Vec::with_capacity(nodes.capacity()), Vec::new());
         // Each is dropped as its node is made, since this is when a run takes the most memory.
         for found in std::mem::take(&mut discovery.nodes) {
-            let found = &found;
-            let inputs = match self.evaluate(found, Evaluator::outline) {
+            let inputs = match self.evaluate(&found, Evaluator::outline) {
                 Ok(inputs) => inputs,
                 // Readers of a faulty node repeat its error.
                 Err(SpecError::Evaluation(text)) if failures.contains(&text) => continue,
@@ -108,11 +107,11 @@ impl CueSpec {
                 Err(error) => return Err(error),
             };
             if failures.is_empty() {
-                let node = node(found, &inputs, &instances, &addrs, &earlier)?;
+                let node = node(&found, &inputs, &instances, &addrs, &earlier)?;
                 if node.kind == Kind::Output {
                     self.check_sensitive(found.id, &node.addr)?;
                 }
-                declared.push((node.addr.clone(), declaration(found, &inputs)));
+                declared.push((node.addr.clone(), declaration(&found, &inputs)));
                 nodes.push(node);
             }
         }

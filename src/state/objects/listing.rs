@@ -3,6 +3,9 @@
 //! A bucket gives one page of keys for each request, and the next request starts at the last key of
 //! that page. Keys that are known beforehand say about where each page will end, so all pages can
 //! be asked for together. A wrong guess costs only requests.
+//!
+//! Each stretch must come to the very key that the next one starts after, so that together they
+//! have all that a listing page by page would have. Neither kind shows a single moment.
 
 use futures::{StreamExt, TryStreamExt, stream};
 use pravo_backends::{Client, Entry, Error, Page};
@@ -42,7 +45,7 @@ impl<'a> BegunListing<'a> {
         }
     }
 
-    /// `None` if the store turns out to have another order of keys.
+    /// `None` if the stretches do not join up.
     async fn in_stretches(
         &mut self,
         known_keys: impl FnOnce() -> Vec<String>,
@@ -54,7 +57,7 @@ impl<'a> BegunListing<'a> {
             return Ok(Some(first.entries));
         };
         let mut known = known_keys();
-        known.retain(|key| *key > last.key);
+        known.retain(|key| key.starts_with(&self.folder) && *key > last.key);
         known.sort_unstable();
         let ends = known.into_iter().skip(KNOWN_KEYS_IN_A_STRETCH - 1);
         let ends = ends.step_by(KNOWN_KEYS_IN_A_STRETCH);
@@ -74,7 +77,8 @@ impl<'a> BegunListing<'a> {
         }))
     }
 
-    /// The objects after the key `start`, up to and including `end` if there is one.
+    /// The objects after the key `start`, up to and including `end` if there is one. `None` if
+    /// `end` is not among them, or the store has another order of keys.
     async fn stretch(
         &self,
         start: &str,
@@ -91,7 +95,8 @@ impl<'a> BegunListing<'a> {
             let is_inside = |entry: &Entry| end.is_none_or(|end| entry.key <= *end);
             entries.extend(page.entries.into_iter().take_while(is_inside));
             if is_done {
-                return Ok(Some(entries));
+                let last = entries.last().map(|last| &last.key);
+                return Ok((end.is_none() || last == end).then_some(entries));
             }
         }
     }
@@ -127,8 +132,10 @@ mod tests {
     impl Store for Bucket {
         async fn list_page(&self, _: &str, after: Option<&str>) -> Result<Option<Page>, Error> {
             sleep(LATENCY).await;
-            let start = self.0.iter().position(|key| Some(key.as_str()) > after);
-            let rest = &self.0[start.unwrap_or(self.0.len())..];
+            let rest = match self.0.iter().position(|key| Some(key.as_str()) == after) {
+                Some(index) => &self.0[index + 1..],
+                None => &self.0[self.0.partition_point(|key| Some(key.as_str()) <= after)..],
+            };
             let page = &rest[..rest.len().min(KEYS_IN_A_PAGE)];
             Ok(page.is_sorted().then(|| Page {
                 entries: page.iter().map(|key| entry(key)).collect(),
@@ -187,8 +194,14 @@ mod tests {
                 keys(0..10_000),
                 2,
             ),
-            ("the last gone", keys(0..1001), keys(0..10_000), 2),
-            ("all others", keys(0..3000), keys(5000..10_000), 3),
+            ("the last gone", keys(0..1001), keys(0..10_000), 4),
+            ("all others", keys(0..3000), keys(5000..10_000), 6),
+            (
+                "another order that no page shows",
+                keys((0..1400).chain(2100..2800).chain(1400..2100)),
+                keys(0..2800),
+                5,
+            ),
             (
                 "another order",
                 keys((1000..2500).chain(0..1000)),

@@ -183,7 +183,8 @@ impl State {
     }
 
     /// The nodes as this process last saw them, of which those whose record `is_wanted` are read
-    /// again. That takes no listing, and shows nothing that others have done to the rest.
+    /// again. If those are few the nodes are not listed, so this may not show what others have done
+    /// to the rest.
     pub async fn view_rereading(
         &self,
         is_wanted: impl Fn(&Record) -> bool,

@@ -13,7 +13,8 @@ use crate::{Call, Function, Str, Type, Value, limits};
 
 /// How many compiled patterns a thread keeps.
 const CACHED_PATTERNS: usize = 128;
-/// A pattern that compiles to more than this empties the cache first, so that it never holds two.
+/// How many of those may compile to more than the usual bytes, as a rule for tags in any script does.
+const CACHED_LARGE_PATTERNS: usize = 8;
 const USUAL_PATTERN_BYTES: usize = 1 << 20;
 
 thread_local! {
@@ -46,6 +47,7 @@ struct Pattern {
     regex: Regex,
     /// The name of each capturing group, in order.
     names: Vec<Option<String>>,
+    is_large: bool,
 }
 
 impl Pattern {
@@ -60,11 +62,10 @@ impl Pattern {
             let mut builder = RegexBuilder::new(&translation.pattern);
             builder.size_limit(limit).build()
         };
-        let regex = build(USUAL_PATTERN_BYTES)
-            .or_else(|_| {
-                CACHE.take();
-                build(limits::PATTERN_BYTES)
-            })
+        let usual = build(USUAL_PATTERN_BYTES);
+        let is_large = usual.is_err();
+        let regex = usual
+            .or_else(|_| build(limits::PATTERN_BYTES))
             .or_else(|_| {
                 past_limit(
                     index,
@@ -72,9 +73,14 @@ impl Pattern {
                 )
             })?;
         let names = translation.names;
-        let pattern = Rc::new(Self { regex, names });
+        let pattern = Rc::new(Self {
+            regex,
+            names,
+            is_large,
+        });
         CACHE.with_borrow_mut(|cache| {
-            if cache.len() == CACHED_PATTERNS {
+            let large = cache.values().filter(|cached| cached.is_large).count();
+            if cache.len() == CACHED_PATTERNS || (is_large && large == CACHED_LARGE_PATTERNS) {
                 cache.clear();
             }
             cache.insert(source.to_owned(), pattern.clone());

@@ -128,7 +128,7 @@ impl Evaluation {
     }
 
     pub fn expansion(&self, module: &Rc<ModuleInstance>, block: &Block) -> Evaluated<Expansion> {
-        // Remembering that of every plain block would take more room than it saves time.
+        // Most blocks are not repeated, and a memo for each would only take room.
         let repetition = module.repetition(block);
         if matches!(repetition, Repetition::Single) {
             return Ok(Expansion::Single);
