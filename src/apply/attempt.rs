@@ -259,7 +259,8 @@ impl<'a> Prepared<'a> {
         txn.note_failures(&ending.failed);
         match txn.end(phase, &ending.tally.to_string()).await {
             Ok(()) if runtime.interrupts.stage() == Stage::Calm => {
-                let checking = Box::pin(survivors.check(runtime, &state, &applied));
+                let checking =
+                    Box::pin(survivors.check(runtime, &state, &applied, &ending.finished));
                 if let Some(Err(error)) = runtime.interrupts.unless(Stage::Drain, checking).await {
                     tracing::info!(
                         "the surviving objects are left for the next plan to read: {error}"

@@ -28,8 +28,6 @@ pub(super) struct Survivors<'a> {
     outstanding: RefCell<HashMap<String, HashSet<Addr>>>,
     /// Some record has been left unread for this reason.
     any_at_risk: Cell<bool>,
-    /// This apply makes all of the plan's changes, so no other part leaves a record unread.
-    is_alone: Cell<bool>,
 }
 
 impl<'a> Survivors<'a> {
@@ -54,7 +52,6 @@ impl<'a> Survivors<'a> {
             plan,
             outstanding: RefCell::new(outstanding),
             any_at_risk: Cell::new(false),
-            is_alone: Cell::new(false),
         }
     }
 
@@ -96,7 +93,6 @@ impl<'a> Survivors<'a> {
         view: &View,
         changes: &[&Change],
     ) -> Result<(), RunError> {
-        self.is_alone.set(changes.len() == self.plan.changes.len());
         let doomed = || {
             changes
                 .iter()
@@ -166,17 +162,20 @@ impl<'a> Survivors<'a> {
 
     /// Reads the unread objects of each type that the plan has finished destroying, and says which
     /// of them have gone. It takes no lock, and whatever it cannot read is left to the next plan.
+    /// `own` are the changes that this apply has finished.
     pub async fn check(
         &self,
         runtime: &Runtime,
         state: &State,
         applied: &Marks,
+        own: &[Addr],
     ) -> Result<(), RunError> {
         if !self.any_at_risk.get() {
             return Ok(());
         }
         let is_unread = |record: &Record| is_live(record) && record.refreshed_at.is_none();
-        let mut view = match self.is_alone.get() {
+        // If this apply made every change, no other part has left a record unread.
+        let mut view = match own.len() == self.plan.changes.len() {
             true => state.view_rereading(is_unread).await?,
             false => state.view().await?,
         };
