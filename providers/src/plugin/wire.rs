@@ -7,8 +7,10 @@ use crate::{
     ValueError,
 };
 
+/// Generated from `provider.proto`. The result is kept in the repository, so that a build needs no
+/// compiler for Protocol Buffers, and a test keeps it up to date.
 pub(super) mod proto {
-    include!(concat!(env!("OUT_DIR"), "/tfplugin6.rs"));
+    include!("../../proto/tfplugin6.rs");
 }
 
 /// Deferral is left off: pravo has no way to come back to a change in a later round.

@@ -8,6 +8,7 @@ mod apply;
 mod cache;
 mod conform;
 mod install;
+mod messages;
 mod plan;
 mod process;
 mod real;
