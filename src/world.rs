@@ -2,6 +2,8 @@
 
 use jiff::Timestamp;
 
+const HAS_RANDOMNESS: &str = "the operating system gives random bytes";
+
 pub trait World: Send + Sync {
     /// This machine's time. No lock decision rests on it.
     fn now(&self) -> Timestamp;
@@ -26,11 +28,12 @@ impl World for RealWorld {
     }
 
     fn unique(&self) -> String {
-        format!("{:016x}", rand::random::<u64>())
+        format!("{:016x}", getrandom::u64().expect(HAS_RANDOMNESS))
     }
 
     fn secret(&self) -> [u8; 32] {
-        // A ChaCha generator, seeded by the operating system.
-        rand::random()
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).expect(HAS_RANDOMNESS);
+        secret
     }
 }

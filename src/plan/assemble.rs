@@ -167,11 +167,10 @@ impl Findings {
             .filter(|change| change.vacated().next().is_some());
         let dependent_records = vacating.flat_map(|change| &change.dependents);
         let dependent_records = dependent_records.map(|addr| self.moves.get(addr).unwrap_or(addr));
-        let expected = (inputs.map(|node| &node.addr))
+        let relied_on = (inputs.map(|node| &node.addr))
             .chain(changes.values().flat_map(Change::written))
-            .chain(dependent_records)
-            .map(|addr| (addr.clone(), Expected::in_view(view, addr)))
-            .collect();
+            .chain(dependent_records);
+        let expected = Expected::of_each(view, relied_on.collect());
 
         Ok(Plan {
             id: PlanId::new(&*runtime.world),

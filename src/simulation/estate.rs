@@ -62,6 +62,10 @@ impl Estate {
             .for_each(|thing| thing.generation += 1);
     }
 
+    pub fn link(&mut self, thing: usize, earlier: usize) {
+        self.0[thing].links.push(earlier);
+    }
+
     pub fn edited(&self, dice: &Dice, edits: usize) -> Self {
         let mut estate = self.clone();
         for _ in 0..edits {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use futures::FutureExt;
 use jiff::Timestamp;
-use pravo_backends::{Condition, Entry, Error, Failure, Object, Put, Requests, Store};
+use pravo_backends::{Condition, Entry, Error, Failure, Object, Page, Put, Requests, Store};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -24,6 +24,8 @@ pub enum Sabotage {
     Snapshot,
     /// Neither a call nor a fence makes the next plan read the node.
     Rereading,
+    /// The log and the snapshot always look as if nobody had written them.
+    Idleness,
 }
 
 /// What befalls a runner at one of its steps. Each request is two: sending it, and its reply.
@@ -253,12 +255,28 @@ impl Store for Link {
         let mut entries = self
             .read(prefix, move |universe| at_once(universe.store.list(&owned)))
             .await?;
+        if self.universe.sabotage == Some(Sabotage::Idleness) && prefix == "snapshot" {
+            entries.clear();
+        }
         // A bucket gives a thousand keys to a request.
         self.status.lock().unwrap().requests.list += entries.len().saturating_sub(1) / 1000;
         entries
             .iter_mut()
             .for_each(|entry| entry.modified = whole_seconds(entry.modified));
         Ok(entries)
+    }
+
+    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Option<Page>, Error> {
+        let is_of_nodes = prefix == self.universe.ledger().folder;
+        let length = self.universe.page_of_nodes.filter(|_| is_of_nodes);
+        let mut entries = self.list(prefix).await?;
+        entries.retain(|entry| Some(entry.key.as_str()) > after);
+        if self.universe.sabotage == Some(Sabotage::Idleness) && prefix == "txn/" {
+            entries.clear();
+        }
+        let is_last = length.is_none_or(|length| entries.len() <= length);
+        entries.truncate(length.unwrap_or(usize::MAX));
+        Ok(Some(Page { entries, is_last }))
     }
 
     async fn put(&self, key: &str, body: &[u8], condition: &Condition) -> Result<Put, Error> {

@@ -16,6 +16,7 @@ mod colliding;
 mod damage;
 mod edits;
 mod estate;
+mod idle;
 mod keys;
 mod ledger;
 mod link;
@@ -47,6 +48,8 @@ struct Universe {
     configurable: bool,
     /// Whether the runners' settings have encryption.
     encrypted: bool,
+    /// How many nodes the store lists in one reply, if it does not list them all.
+    page_of_nodes: Option<usize>,
     sabotage: Option<link::Sabotage>,
 }
 
@@ -61,6 +64,7 @@ impl Universe {
             configurable: dice.chance(0.8),
             encrypted: dice.chance(0.2),
             ledger: Arc::new(Mutex::new(Ledger::new())),
+            page_of_nodes: [None, Some(2), None, Some(3)][seed as usize % 4],
             sabotage: None,
             dice,
         }

@@ -76,7 +76,8 @@ impl Runner {
                 Arc::new(machine.clone()),
                 TIMING,
             )
-            .with_keys(keyring(universe.encrypted), Access::AsConfigured),
+            .with_keys(keyring(universe.encrypted), Access::AsConfigured)
+            .expecting_transaction(),
             interrupts: Interrupts::default(),
             lock_timeout: LockTimeout::default(),
             number,

@@ -82,8 +82,8 @@ impl Workspace {
         purpose: Purpose,
     ) -> Result<Session> {
         let (spec, toolchain, state) = match program {
-            Program::Cue(program) => self.open_cue(program, inputs).await?,
-            Program::Hcl(program) => self.open_hcl(program, inputs).await?,
+            Program::Cue(program) => self.open_cue(program, inputs, purpose).await?,
+            Program::Hcl(program) => self.open_hcl(program, inputs, purpose).await?,
         };
         let host = Rc::new(RealHost {
             toolchain,
@@ -104,9 +104,14 @@ impl Workspace {
         Ok(session)
     }
 
-    async fn open_cue(&self, program: &CueProgram, inputs: &Inputs) -> Result<Opened> {
+    async fn open_cue(
+        &self,
+        program: &CueProgram,
+        inputs: &Inputs,
+        purpose: Purpose,
+    ) -> Result<Opened> {
         let spec = CueSpec::undiscovered(program)?;
-        let state = self.start_reading(spec.settings(), inputs).await;
+        let state = self.start_reading(spec.settings(), inputs, purpose).await;
         // A fault in the root is reported before one in reaching the state.
         let (spec, toolchain) = self.with_modules(spec, program, inputs).await?;
         let toolchain = toolchain.map_or_else(|| self.toolchain_of(&spec, inputs), Ok)?;
@@ -152,11 +157,16 @@ impl Workspace {
         self.files(inputs).toolchain(&self.setup, requirements)
     }
 
-    async fn open_hcl(&self, program: &HclProgram, inputs: &Inputs) -> Result<Opened> {
+    async fn open_hcl(
+        &self,
+        program: &HclProgram,
+        inputs: &Inputs,
+        purpose: Purpose,
+    ) -> Result<Opened> {
         for warning in &program.warnings {
             self.operator.notice(Notice::PassedOver(warning));
         }
-        let state = self.start_reading(&program.settings, inputs).await;
+        let state = self.start_reading(&program.settings, inputs, purpose).await;
         let (spec, toolchain) = self.hcl_spec(program, inputs, Unset::Refused).await?;
         Ok((Box::new(spec), toolchain, state?))
     }
@@ -176,10 +186,18 @@ impl Workspace {
     }
 
     /// Opens the root's state, which is then read while the root is evaluated.
-    async fn start_reading(&self, settings: &Settings, inputs: &Inputs) -> Result<State> {
+    async fn start_reading(
+        &self,
+        settings: &Settings,
+        inputs: &Inputs,
+        purpose: Purpose,
+    ) -> Result<State> {
         let (place, keys) = (&settings.state, &settings.encryption);
         let state = self.stores.open(place, keys, Access::AsConfigured).await?;
-        let state = state.for_root(&self.root_name(inputs));
+        let mut state = state.for_root(&self.root_name(inputs));
+        if purpose == Purpose::Change {
+            state = state.expecting_transaction();
+        }
         state.read_ahead();
         Ok(state)
     }

@@ -16,6 +16,9 @@ mod values;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
 pub use address::{Address, InstanceKey, Mode, ResourceName};
 pub use call::{ModuleCall, PassedProvider, Provider, ProviderReference};
 pub use fields::{Condition, Repetition};
@@ -28,6 +31,10 @@ pub use values::{Output, Variable};
 
 use crate::{Attribute, Block, Body, Diagnostic, Diagnostics, Host, Schema, Span, Str};
 
+/// Something for each resource of a module, in the order of their names. A module may have many
+/// thousands, which a tree would be slow to search.
+pub type ByResource<T> = IndexMap<ResourceName, T, FxBuildHasher>;
+
 /// The declarations of one directory, with its override files applied.
 #[derive(Debug, Default)]
 pub struct Module {
@@ -36,7 +43,7 @@ pub struct Module {
     pub locals: BTreeMap<Str, Attribute>,
     pub outputs: BTreeMap<Str, Output>,
     /// Resources of every mode, including the data sources inside `check` blocks.
-    pub resources: BTreeMap<ResourceName, Resource>,
+    pub resources: ByResource<Resource>,
     pub calls: BTreeMap<Str, ModuleCall>,
     pub providers: Vec<Provider>,
     pub checks: BTreeMap<Str, Check>,
@@ -135,10 +142,8 @@ impl Module {
         for declaration in std::mem::take(&mut loader.named).into_values() {
             loader.declare(&declaration);
         }
-        // A map that is built in one go has full nodes, and one that grew in order has half-empty ones.
-        loader.module.resources = std::mem::take(&mut loader.module.resources)
-            .into_iter()
-            .collect();
+        loader.module.resources.sort_unstable_keys();
+        loader.module.resources.shrink_to_fit();
         refactoring::check_imports(&loader.module.imports, &mut loader.errors);
         loader.errors.or(loader.module)
     }

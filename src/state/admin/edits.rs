@@ -102,9 +102,8 @@ pub fn edit_claim<'a>(
     view: &View,
     addrs: impl IntoIterator<Item = &'a Addr>,
 ) -> Claim {
-    let expected = |addr: &Addr| (addr.clone(), Expected::in_view(view, addr));
     Claim {
-        writes: addrs.into_iter().map(expected).collect(),
+        writes: Expected::of_each(view, Vec::from_iter(addrs)),
         ..Claim::new(TxnKind::Edit, PlanId::for_edit(state.objects.world()))
     }
 }

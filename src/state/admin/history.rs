@@ -31,7 +31,7 @@ pub async fn log_of(
     log_of_nodes(
         &state.objects,
         &nodes,
-        is_wanted,
+        &is_wanted,
         limit.unwrap_or(usize::MAX),
     )
     .await
@@ -41,7 +41,7 @@ pub async fn log_of(
 async fn log_of_nodes(
     objects: &Objects,
     nodes: &FoundNodes,
-    is_wanted: impl Fn(&LoggedChange) -> bool + Copy,
+    is_wanted: &dyn Fn(&LoggedChange) -> bool,
     limit: usize,
 ) -> Result<LogPage, StateError> {
     let mut page = match follow_trails(objects, nodes, limit).await? {
@@ -88,7 +88,7 @@ async fn follow_trails(
         // Runners' clocks differ, so two trails can come to one transaction at different times.
         let found = match read.remove(&txn) {
             Some(entry) => Some(entry),
-            None => objects.log().read_each([&txn]).await?.entries.pop(),
+            None => objects.log().read_each(vec![&txn]).await?.entries.pop(),
         };
         let Some(mut entry) = found else {
             has_gap = !meta.as_ref().is_some_and(|it| it.may_have_collected(&txn));
@@ -126,7 +126,7 @@ async fn search_log(
     for batch in objects.log().list().await?.rchunks(8 * CONCURRENT_REQUESTS) {
         let read = objects
             .log()
-            .read_each(batch.iter().map(|listed| &listed.txn));
+            .read_each(batch.iter().map(|listed| &listed.txn).collect());
         let LogPage {
             entries, damaged, ..
         } = read.await?;
@@ -206,7 +206,7 @@ pub async fn changes_to(
         sound: vec![stored],
         damaged: Vec::new(),
     };
-    let page = log_of_nodes(&state.objects, &nodes, |it| it.addr == *addr, limit).await?;
+    let page = log_of_nodes(&state.objects, &nodes, &|it| it.addr == *addr, limit).await?;
     let own = page.entries.into_iter().filter_map(|entry| {
         let logged = entry.changes.iter().find(|it| it.addr == *addr)?.clone();
         Some((entry, logged))

@@ -100,8 +100,7 @@ impl Restore {
         let depends =
             |node: &&Arc<StoredNode>| view.edges(node).any(|it| claim.destroys.contains(it));
         let dependents = view.nodes().filter(depends).map(|node| &node.addr);
-        let dependents = dependents.map(|addr| (addr.clone(), Expected::in_view(view, addr)));
-        claim.dependents = dependents.collect();
+        claim.dependents = Expected::of_each(view, dependents.collect());
         claim
     }
 }

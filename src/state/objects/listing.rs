@@ -15,14 +15,16 @@ use super::CONCURRENT_REQUESTS;
 /// How many keys a bucket lists in one reply.
 pub const KEYS_IN_A_PAGE: usize = 1000;
 
-/// A stretch has a little less than a page of known keys, so that some new ones fit in too.
-const KNOWN_KEYS_IN_A_STRETCH: usize = KEYS_IN_A_PAGE - 20;
+/// A stretch has a page of known keys, less one in this many, so that some new ones fit in too.
+const ROOM_FOR_NEW_KEYS: usize = 50;
 
 /// A listing of which only the first page has been read.
 pub struct BegunListing<'a> {
     client: &'a Client,
     folder: String,
     first: Option<Page>,
+    /// The first page only says where the first stretch ends, and is to be read again.
+    starts_over: bool,
 }
 
 impl<'a> BegunListing<'a> {
@@ -31,7 +33,17 @@ impl<'a> BegunListing<'a> {
             first: client.list_page(&folder, None).await?,
             client,
             folder,
+            starts_over: false,
         })
+    }
+
+    pub fn has_more_pages(&self) -> bool {
+        self.first.as_ref().is_some_and(|first| !first.is_last)
+    }
+
+    /// Makes every entry of the finished listing come from a request that is made after now.
+    pub fn start_over(&mut self) {
+        self.starts_over = true;
     }
 
     /// The whole listing, sorted by key. `known_keys` gives those that the folder probably has.
@@ -54,48 +66,53 @@ impl<'a> BegunListing<'a> {
             return Ok(None);
         };
         let Some(last) = first.entries.last().filter(|_| !first.is_last) else {
-            return Ok(Some(first.entries));
+            return Ok((!self.starts_over).then_some(first.entries));
         };
         let mut known = known_keys();
         known.retain(|key| key.starts_with(&self.folder) && *key > last.key);
         known.sort_unstable();
-        let ends = known.into_iter().skip(KNOWN_KEYS_IN_A_STRETCH - 1);
-        let ends = ends.step_by(KNOWN_KEYS_IN_A_STRETCH);
-        let starts = Vec::from_iter(std::iter::once(last.key.clone()).chain(ends));
+        let length = first.entries.len() - first.entries.len() / ROOM_FOR_NEW_KEYS;
+        let later_ends = known.iter().skip(length - 1).step_by(length);
+        let mut starts = Vec::from_iter(self.starts_over.then_some(None));
+        starts.push(Some(last.key.as_str()));
+        starts.extend(later_ends.map(|key| Some(key.as_str())));
         let stretches: Vec<Option<Vec<Entry>>> = stream::iter(0..starts.len())
-            .map(|index| self.stretch(&starts[index], starts.get(index + 1)))
+            .map(|index| self.stretch(starts[index], starts.get(index + 1).copied().flatten()))
             .buffered(CONCURRENT_REQUESTS)
             .try_collect()
             .await?;
-        let stretches: Option<Vec<Vec<Entry>>> = stretches.into_iter().collect();
-        Ok(stretches.map(|later| {
-            first
-                .entries
-                .into_iter()
-                .chain(later.into_iter().flatten())
-                .collect()
-        }))
+        let mut entries = match self.starts_over {
+            true => Vec::new(),
+            false => first.entries,
+        };
+        for stretch in stretches {
+            let Some(stretch) = stretch else {
+                return Ok(None);
+            };
+            entries.extend(stretch);
+        }
+        Ok(Some(entries))
     }
 
-    /// The objects after the key `start`, up to and including `end` if there is one. `None` if
-    /// `end` is not among them, or the store has another order of keys.
+    /// The objects after the key `start`, up to and including the key `end`. Either may be open.
+    /// `None` if `end` is not among them, or the store has another order of keys.
     async fn stretch(
         &self,
-        start: &str,
-        end: Option<&String>,
+        start: Option<&str>,
+        end: Option<&str>,
     ) -> Result<Option<Vec<Entry>>, Error> {
         let mut entries: Vec<Entry> = Vec::new();
         loop {
-            let after = entries.last().map_or(start, |last| &last.key);
-            let Some(page) = self.client.list_page(&self.folder, Some(after)).await? else {
+            let after = entries.last().map(|last| last.key.as_str()).or(start);
+            let Some(page) = self.client.list_page(&self.folder, after).await? else {
                 return Ok(None);
             };
-            let reaches_end = |last: &Entry| end.is_some_and(|end| last.key >= *end);
+            let reaches_end = |last: &Entry| end.is_some_and(|end| *last.key >= *end);
             let is_done = page.is_last || page.entries.last().is_none_or(reaches_end);
-            let is_inside = |entry: &Entry| end.is_none_or(|end| entry.key <= *end);
+            let is_inside = |entry: &Entry| end.is_none_or(|end| *entry.key <= *end);
             entries.extend(page.entries.into_iter().take_while(is_inside));
             if is_done {
-                let last = entries.last().map(|last| &last.key);
+                let last = entries.last().map(|last| last.key.as_str());
                 return Ok((end.is_none() || last == end).then_some(entries));
             }
         }
@@ -212,10 +229,22 @@ mod tests {
             let client = Client::new(Arc::new(Bucket(stored.clone())), Duration::ZERO);
             let started = Instant::now();
             let begun = BegunListing::new(&client, String::new()).await.unwrap();
-            let listed = begun.finish(|| known).await.unwrap();
+            let listed = begun.finish(|| known.clone()).await.unwrap();
             let listed = listed.iter().map(|entry| &entry.key);
             assert!(listed.eq(BTreeSet::from_iter(&stored)), "{case}");
             assert_eq!(started.elapsed(), LATENCY * round_trips, "{case}");
+
+            let mut begun = BegunListing::new(&client, String::new()).await.unwrap();
+            let outdated = begun.first.iter_mut().flat_map(|first| &mut first.entries);
+            outdated.for_each(|entry| entry.modified = Timestamp::MIN);
+            begun.start_over();
+            let listed = begun.finish(|| known).await.unwrap();
+            assert!(
+                listed.iter().all(|it| it.modified > Timestamp::MIN),
+                "{case}"
+            );
+            let listed = listed.iter().map(|entry| &entry.key);
+            assert!(listed.eq(BTreeSet::from_iter(&stored)), "{case}");
         }
     }
 }

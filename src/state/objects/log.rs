@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
-use pravo_backends::{Condition, Generation, Object, Tag};
+use pravo_backends::{Condition, Entry, Generation, Object, Tag};
 
 use super::cas::{Attempt, always_refused, compare_and_swap};
 use super::{CONCURRENT_REQUESTS, Objects, checksum, keys};
@@ -23,6 +23,7 @@ pub struct VersionedEntry {
 }
 
 /// An entry as a listing shows it.
+#[derive(PartialEq)]
 pub struct ListedEntry {
     pub txn: TxnId,
     /// When it was last written, by the store's clock.
@@ -40,20 +41,31 @@ pub struct LogPage {
     pub has_more: bool,
 }
 
+impl ListedEntry {
+    /// `None` for an object that is not an entry.
+    fn of(object: &Entry) -> Option<Self> {
+        let id = object.key.strip_prefix(keys::TXNS)?.strip_suffix(".json")?;
+        let txn = TxnId::from_text(id);
+        txn.second().map(|_| Self {
+            txn,
+            written_at: object.modified,
+            tag: object.tag.clone(),
+        })
+    }
+}
+
 impl Log<'_> {
     /// Every entry, oldest first. This reads none of them.
     pub async fn list(self) -> Result<Vec<ListedEntry>, StateError> {
         let listing = self.0.client.list(keys::TXNS).await?;
-        let listed = listing.iter().filter_map(|entry| {
-            let id = entry.key.strip_prefix(keys::TXNS)?.strip_suffix(".json")?;
-            let txn = TxnId::from_text(id);
-            txn.second().map(|_| ListedEntry {
-                txn,
-                written_at: entry.modified,
-                tag: entry.tag.clone(),
-            })
-        });
-        Ok(listed.collect())
+        Ok(listing.iter().filter_map(ListedEntry::of).collect())
+    }
+
+    /// The same, if one request is enough for it.
+    pub async fn list_if_short(self) -> Result<Option<Vec<ListedEntry>>, StateError> {
+        let page = self.0.client.list_page(keys::TXNS, None).await?;
+        let whole = page.filter(|page| page.is_last);
+        Ok(whole.map(|page| page.entries.iter().filter_map(ListedEntry::of).collect()))
     }
 
     /// The entries, newest first: all of them, or the first `limit`.
@@ -69,17 +81,16 @@ impl Log<'_> {
         let tied = older
             .iter()
             .filter(|id| !is_exact && id.second() == last_second);
-        let mut page = self.read_each(wanted.iter().chain(tied).copied()).await?;
+        let mut page = self
+            .read_each(wanted.iter().chain(tied).copied().collect())
+            .await?;
         page.entries.truncate(wanted.len());
         page.has_more = !older.is_empty();
         Ok(page)
     }
 
     /// Reads the entries of `ids`. Those that are missing are left out.
-    pub async fn read_each(
-        self,
-        ids: impl IntoIterator<Item = &TxnId>,
-    ) -> Result<LogPage, StateError> {
+    pub async fn read_each(self, ids: Vec<&TxnId>) -> Result<LogPage, StateError> {
         let mut reads = stream::iter(ids)
             .map(async |id| (id, self.read(id).await))
             .buffered(CONCURRENT_REQUESTS);

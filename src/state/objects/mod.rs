@@ -227,7 +227,8 @@ impl Objects {
     }
 
     fn parse<T: DeserializeOwned>(&self, key: &str, body: &[u8]) -> Result<T, StateError> {
-        serde_json::from_slice(body).map_err(|cause| self.damaged(key, cause))
+        let text = str::from_utf8(body).map_err(|cause| self.damaged(key, cause))?;
+        serde_json::from_str(text).map_err(|cause| self.damaged(key, cause))
     }
 
     fn damaged(&self, key: &str, cause: impl ToString) -> StateError {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::pin::pin;
 use std::sync::Arc;
 
-use futures::future::maybe_done;
+use futures::future::{BoxFuture, maybe_done};
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use pravo_backends::Entry;
@@ -54,6 +54,14 @@ pub enum Overwrite {
     Keep,
     Delete,
     Write(Box<StoredNode>),
+}
+
+impl FoundNodes {
+    /// Whether the last holder of each sound node is among `txns`.
+    pub fn names_only(&self, txns: &HashSet<TxnId>) -> bool {
+        let mut holders = self.sound.iter().flat_map(|found| &found.node.holder);
+        holders.all(|txn| txns.contains(txn))
+    }
 }
 
 impl DamagedNode {
@@ -117,8 +125,25 @@ impl<'a> Nodes<'a> {
     /// Every node. Only those whose tag in the listing differs from that of the cached copy are
     /// fetched, and those that are cached and not listed.
     pub async fn all(self) -> Result<FoundNodes, StateError> {
+        self.all_after(None).await
+    }
+
+    /// The same, with work that is worth doing only if the listing has several pages. In that case
+    /// all of the listing is made after the work has ended, and otherwise the work is dropped.
+    pub async fn all_after(
+        self,
+        mut work: Option<BoxFuture<'_, ()>>,
+    ) -> Result<FoundNodes, StateError> {
         loop {
-            let (begun, loaded) = tokio::join!(self.begin_listing(), self.0.snapshot().load());
+            let beginning = async {
+                let (known, mut begun) = self.begin_listing().await?;
+                if let Some(work) = work.take_if(|_| begun.has_more_pages()) {
+                    work.await;
+                    begun.start_over();
+                }
+                Ok::<_, StateError>((known, begun))
+            };
+            let (begun, loaded) = tokio::join!(beginning, self.0.snapshot().load());
             let ((known, begun), ()) = (begun?, loaded?);
             let listing = begun.finish(|| self.cached_keys()).await?;
             let (mut found, outdated) = self.compare_with_cache(&known, listing);
@@ -287,7 +312,7 @@ impl<'a> Nodes<'a> {
             }
             let found = object.as_ref().and_then(|object| {
                 Some(FoundNode {
-                    raw: serde_json::from_slice(&object.body).ok()?,
+                    raw: self.0.parse(&key, &object.body).ok()?,
                     decoded: codec.decode_node(name, &key, &object.body).ok(),
                 })
             });

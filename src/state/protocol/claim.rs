@@ -51,6 +51,12 @@ impl Expected {
             .unwrap_or_default()
     }
 
+    /// The same for each of `addrs`.
+    pub fn of_each(view: &View, addrs: Vec<&Addr>) -> BTreeMap<Addr, Self> {
+        let expected = |addr: &Addr| (addr.clone(), Self::in_view(view, addr));
+        addrs.into_iter().map(expected).collect()
+    }
+
     fn of(node: &StoredNode) -> Self {
         let calls = node.unsettled.iter().map(|intent| intent.call.clone());
         Self {
@@ -98,6 +104,12 @@ impl Claim {
             dependents: BTreeMap::new(),
             keeps_records: false,
         }
+    }
+
+    /// The nodes that must be as the plan saw them, and that are not locked.
+    pub(super) fn unlocked_nodes(&self) -> BTreeSet<&Addr> {
+        let relied_on = self.reads.keys().chain(self.dependents.keys());
+        (relied_on.filter(|addr| !self.writes.contains_key(*addr))).collect()
     }
 
     /// A conflict if the plan was made against another state than the one that `meta` describes,

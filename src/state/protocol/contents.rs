@@ -2,8 +2,10 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures::FutureExt;
 use tokio::task::JoinHandle;
 
+use super::idle::SeenIdle;
 use super::{State, View};
 use crate::state::error::StateError;
 use crate::state::format::{Meta, Outputs, ReadTime};
@@ -50,7 +52,7 @@ impl ReadAhead {
 
 pub async fn read(state: &State) -> Result<Contents, StateError> {
     let started = stopwatch::now();
-    let (meta, view, outputs) = tokio::join!(state.meta(), state.view(), state.outputs());
+    let (meta, view, outputs) = tokio::join!(state.meta(), read_view(state), state.outputs());
     stopwatch::log_phase("read the state", started);
     let meta = meta?;
     state.ensure_not_importing()?;
@@ -63,4 +65,17 @@ pub async fn read(state: &State) -> Result<Contents, StateError> {
         },
         meta,
     })
+}
+
+/// Like [`State::view`], and notes whether the state was idle if a transaction may gain from that.
+async fn read_view(state: &State) -> Result<View, StateError> {
+    let mut seen_idle = None;
+    let observing = async {
+        // The transaction can do without it, and will meet the error again if it lasts.
+        seen_idle = SeenIdle::observe(&state.objects).await.ok().flatten();
+    };
+    let observing = state.expects_transaction.then(|| observing.boxed());
+    let view = View::read(state, observing).await?.whole()?;
+    *state.seen_idle() = seen_idle;
+    Ok(view)
 }

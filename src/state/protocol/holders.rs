@@ -40,6 +40,10 @@ pub struct Leases {
 }
 
 impl Leases {
+    pub fn count(&self) -> usize {
+        self.holders.len() + self.ended.len() + self.unlogged.len() + self.damaged.len()
+    }
+
     pub fn ensure_sound(&self) -> Result<(), StateError> {
         (self.damaged.first()).map_or(Ok(()), |(_, damage)| Err(damage.clone().into()))
     }

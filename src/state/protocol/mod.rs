@@ -8,6 +8,7 @@ mod collector;
 mod contents;
 mod history;
 mod holders;
+mod idle;
 mod lease;
 mod leftovers;
 mod locking;

@@ -1,10 +1,11 @@
 //! The handle through which the rest of pravo uses a state.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::contents::{self, ReadAhead};
 use super::holders::Locks;
+use super::idle::SeenIdle;
 use super::reservations::Reservations;
 use super::{Claim, Contents, Transaction, View, locking, outputs, setup, write_back};
 use crate::encryption::{self, Keyring};
@@ -40,6 +41,9 @@ pub struct State {
     pub(super) read_ahead: ReadAhead,
     /// The name of the root that is being planned or applied, if one is.
     pub(super) root: Option<Arc<str>>,
+    /// Whether a transaction is likely to follow each read of the contents.
+    pub(super) expects_transaction: bool,
+    seen_idle: Arc<Mutex<Option<SeenIdle>>>,
 }
 
 impl State {
@@ -58,6 +62,8 @@ impl State {
             lock_mode: LockMode::Enforced,
             read_ahead: ReadAhead::default(),
             root: None,
+            expects_transaction: false,
+            seen_idle: Arc::default(),
         }
     }
 
@@ -65,6 +71,20 @@ impl State {
     pub fn for_root(self, name: &str) -> Self {
         let root = Some(name.into());
         Self { root, ..self }
+    }
+
+    /// Reading the contents of a large state then takes a few more requests, which may save the
+    /// next transaction many.
+    pub fn expecting_transaction(self) -> Self {
+        Self {
+            expects_transaction: true,
+            ..self
+        }
+    }
+
+    /// Set if the state was idle just before the cached nodes were last read, and all were sound.
+    pub(in crate::state) fn seen_idle(&self) -> MutexGuard<'_, Option<SeenIdle>> {
+        (self.seen_idle.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn with_lock_mode(self, lock_mode: LockMode) -> Self {
@@ -84,6 +104,7 @@ impl State {
         Self {
             objects: self.objects.with_keys(keyring, access),
             read_ahead: ReadAhead::default(),
+            seen_idle: Arc::default(),
             ..self.clone()
         }
     }
@@ -197,7 +218,7 @@ impl State {
 
     /// Reads the nodes that are sound, and notes those that are not. No plan may rest on this.
     pub async fn partial_view(&self) -> Result<View, StateError> {
-        View::read(self).await
+        View::read(self, None).await
     }
 
     /// Reads the meta object, the nodes and the outputs concurrently, or waits for the read that

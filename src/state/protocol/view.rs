@@ -1,7 +1,11 @@
 //! All nodes at about one moment, as a plan sees them.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::holders::Leases;
 use super::{Holder, State};
@@ -16,7 +20,8 @@ use crate::state::objects::{DamagedNode, FoundNodes, NodeKey, Objects, Versioned
 /// appears finished. So the clean-up after a crash does not make a plan from this view stale.
 #[derive(Clone, Default)]
 pub struct View {
-    nodes: BTreeMap<Addr, ViewedNode>,
+    /// Sorted by address.
+    nodes: IndexMap<Addr, ViewedNode, FxBuildHasher>,
     /// These are not among `nodes`.
     damaged_nodes: Vec<DamagedNode>,
     /// Transactions that have a lease and no readable entry, so that their locks cannot be shown.
@@ -54,9 +59,25 @@ impl ViewedNode {
 }
 
 impl View {
-    pub(super) async fn read(state: &State) -> Result<Self, StateError> {
-        let nodes = state.objects.nodes().all().await?;
-        Ok(Self::of(state, nodes).await?.0)
+    /// `work` is done before the nodes are listed, if that takes several pages.
+    pub(super) async fn read(
+        state: &State,
+        work: Option<BoxFuture<'_, ()>>,
+    ) -> Result<Self, StateError> {
+        let objects = &state.objects;
+        // The snapshot usually names every holder, so the leases need not wait for the listing.
+        let early_leases = async {
+            objects.snapshot().load().await.ok()?;
+            let begun_before = objects.nodes().cached_holders();
+            Some((begun_before, state.locks().leases().await.ok()?))
+        };
+        let (nodes, early) =
+            tokio::try_join!(biased; objects.nodes().all_after(work), early_leases.map(Ok))?;
+        let (view, _) = match early.filter(|(begun_before, _)| nodes.names_only(begun_before)) {
+            Some((_, leases)) => Self::with_leases(state, nodes, leases).await?,
+            None => Self::of(state, nodes).await?,
+        };
+        Ok(view)
     }
 
     /// The view of `nodes`, which have just been read, and the leases that it goes by.
@@ -73,7 +94,7 @@ impl View {
         nodes: FoundNodes,
         mut leases: Leases,
     ) -> Result<(Self, Leases), StateError> {
-        let mut viewed = Vec::with_capacity(nodes.sound.len());
+        let mut viewed = IndexMap::with_capacity_and_hasher(nodes.sound.len(), FxBuildHasher);
         for mut stored in nodes.sound {
             // A call in flight with no holder usually means that the holder finished between the
             // two reads. Only if the node has not changed was the call really abandoned.
@@ -90,10 +111,11 @@ impl View {
                 }
             }
             let lock = lock_status(&stored.node, &leases.holders);
-            viewed.push((stored.node.addr.clone(), ViewedNode::new(stored, lock)));
+            viewed.insert(stored.node.addr.clone(), ViewedNode::new(stored, lock));
         }
+        viewed.sort_unstable_keys();
         let mut view = Self {
-            nodes: BTreeMap::from_iter(viewed),
+            nodes: viewed,
             damaged_nodes: nodes.damaged,
             damaged_holders: Vec::new(),
         };
@@ -182,7 +204,7 @@ impl View {
 
     /// The occupied nodes that `addr` stands for: itself, and all that are inside it.
     pub fn occupied_under<'a>(&'a self, addr: &'a Addr) -> impl Iterator<Item = &'a Addr> {
-        let from_here = self.nodes.range(addr.clone()..);
+        let from_here = self.nodes[self.nodes.partition_point(|other, _| other < addr)..].iter();
         let alike = from_here.take_while(|(other, _)| other.as_str().starts_with(addr.as_str()));
         let under = alike.filter(move |(other, _)| *other == addr || other.is_inside(addr));
         under.filter_map(|(addr, viewed)| viewed.shown.is_occupied().then_some(addr))
@@ -250,7 +272,7 @@ impl View {
     /// Shows a newer copy of a node that nobody holds.
     pub(super) fn replace_idle_node(&mut self, stored: VersionedNode) {
         let addr = stored.node.addr.clone();
-        (self.nodes).insert(addr, ViewedNode::new(stored, LockStatus::Free));
+        (self.nodes).insert_sorted(addr, ViewedNode::new(stored, LockStatus::Free));
     }
 
     /// A transaction keeps its lease until the snapshot has its work. Until then, its entry is what
@@ -302,7 +324,7 @@ impl View {
         let found = fetched.is_stored().then_some(fetched.node.revision);
         if found < Some(least) && (objects.meta().read().await?).is_some_and(|it| entry.ran_in(&it))
         {
-            self.nodes.remove(addr);
+            self.nodes.shift_remove(addr);
             let damaged = objects.nodes().damaged(addr, found, least);
             self.damaged_nodes.push(damaged);
         }

@@ -5,6 +5,7 @@ mod claims;
 mod damage;
 mod format;
 mod history;
+mod idle;
 mod locks;
 mod moves;
 mod retries;

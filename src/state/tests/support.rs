@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use pravo_backends::{CallKind, Fault, MemoryStore};
+use pravo_backends::{CallKind, Fault, MemoryStore, Store};
 use serde_json::json;
 
 use crate::graph::{Addr, addr};
@@ -66,7 +66,7 @@ impl Bucket {
         self.runner_on(&self.store.connection())
     }
 
-    pub fn runner_on(&self, connection: &MemoryStore) -> State {
+    pub fn runner_on(&self, connection: &(impl Store + Clone + 'static)) -> State {
         let timing = Timing {
             lease: LEASE,
             store_retry: Duration::from_secs(1),

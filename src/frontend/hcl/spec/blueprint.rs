@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use pravo_hcl::module::{Mode, Module, Resource, ResourceName};
+use pravo_hcl::module::{ByResource, Mode, Module, Resource};
 use pravo_hcl::{Decoder, Diagnostic, Diagnostics, Reference, Selector, Str, Traversal, Type};
 use pravo_providers::{AttributePath, Family, Source, Step};
 
@@ -23,7 +23,7 @@ pub struct Blueprint {
     pub prefix: String,
     pub depth: usize,
     pub tree: Rc<ModuleTree>,
-    pub resources: BTreeMap<ResourceName, ResourceBlock>,
+    pub resources: ByResource<ResourceBlock>,
     pub providers: Vec<ProviderBlock>,
     pub children: BTreeMap<Str, Rc<Blueprint>>,
     /// The provisioners of each `removed` block, in the order of those blocks.
@@ -90,11 +90,14 @@ impl Builder<'_> {
         providers: Vec<ProviderBlock>,
         bindings: &Bindings,
     ) -> Rc<Blueprint> {
-        let resources = tree.module.resources.iter().filter_map(|(name, resource)| {
+        let mut resources = ByResource::default();
+        resources.reserve_exact(tree.module.resources.len());
+        for (name, resource) in &tree.module.resources {
             let block = self.resource(tree, resource, bindings);
-            Some((name.clone(), self.errors.keep(block)?))
-        });
-        let resources = resources.collect();
+            if let Some(block) = self.errors.keep(block) {
+                resources.insert(name.clone(), block);
+            }
+        }
         let mut children = BTreeMap::new();
         for (name, call) in &tree.module.calls {
             let Some(child) = tree.children.get(name) else {

@@ -40,7 +40,10 @@ impl Garbage {
         let (tombstones, kept) = sort_nodes(state, &view, horizon).await?;
 
         let listing = objects.log().list().await?;
-        let log = (objects.log().read_each(listing.iter().map(|it| &it.txn))).await?;
+        let log = (objects
+            .log()
+            .read_each(listing.iter().map(|it| &it.txn).collect()))
+        .await?;
         if let Some((_, damage)) = log.damaged.into_iter().next() {
             return Err(damage.into());
         }

@@ -1,9 +1,11 @@
 //! One part of the snapshot: its stored form, and what it adds to the cache.
 
 use std::collections::{BTreeSet, HashSet};
+use std::io;
 use std::sync::Arc;
 
 use pravo_backends::{Generation, Tag, Version};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::state::format::{FIRST_FORMAT, Meta, Outputs, StoredNode, TxnId, encode};
@@ -76,10 +78,8 @@ impl Part {
     /// `None` if `body` is damaged.
     pub fn unpack(body: &[u8]) -> Option<Self> {
         let mut lines = lines::unpack(body);
-        let mut part: Self = serde_json::from_slice(&lines.next()?.ok()?).ok()?;
-        // Checking a whole line for UTF-8 is quicker than checking each of its strings.
-        let nodes = lines.map(|line| serde_json::from_str(str::from_utf8(&line.ok()?).ok()?).ok());
-        part.nodes = nodes.collect::<Option<_>>()?;
+        let mut part: Self = parse(lines.next()?)?;
+        part.nodes = lines.map(parse).collect::<Option<_>>()?;
         (part.format == FIRST_FORMAT).then_some(part)
     }
 
@@ -90,6 +90,11 @@ impl Part {
             None => meta.folder.is_first() && meta.copying_from.is_none(),
         }
     }
+}
+
+/// Checking a whole line for UTF-8 is quicker than checking each of its strings.
+fn parse<T: DeserializeOwned>(line: io::Result<Vec<u8>>) -> Option<T> {
+    serde_json::from_str(str::from_utf8(&line.ok()?).ok()?).ok()
 }
 
 /// Gives the cache the newest of its own copies and those of the two parts, and returns how far
