@@ -30,8 +30,9 @@ fn feed(
         digest.update(b"*");
         return Some(());
     }
-    let mut feed_child = |digest: &mut Sha256, step: Step, child: &Value| {
-        path.push(step);
+    let mut feed_child = |digest: &mut Sha256, step: &dyn Fn() -> Step, child: &Value| {
+        // The path serves only to find what is left out, which is usually nothing.
+        path.extend((!left_out.is_empty()).then(step));
         let fed = feed(digest, child, path, left_out);
         path.pop();
         fed
@@ -45,7 +46,7 @@ fn feed(
         Value::List(items) => {
             digest.update(b"[");
             for (index, item) in items.iter().enumerate() {
-                feed_child(digest, Step::Index(index), item)?;
+                feed_child(digest, &|| Step::Index(index), item)?;
             }
             digest.update(b"]");
         }
@@ -53,7 +54,7 @@ fn feed(
             digest.update(b"{");
             for (key, entry) in entries {
                 feed_text(digest, b'k', key);
-                feed_child(digest, Step::Key(key.clone()), entry)?;
+                feed_child(digest, &|| Step::Key(key.clone()), entry)?;
             }
             digest.update(b"}");
         }

@@ -164,8 +164,9 @@ impl PlanFile {
         let plan = if is_encrypted {
             self.decrypt(&plan, &keyring()?)?
         } else {
-            StoredPlan::deserialize(&plan).map_err(|error| self.damaged(error))?
+            plan
         };
+        let plan = StoredPlan::deserialize(&plan).map_err(|error| self.damaged(error))?;
         Ok(Saved {
             plan: plan.into_plan().map_err(|error| self.damaged(error))?,
             marks,
@@ -173,7 +174,7 @@ impl PlanFile {
         })
     }
 
-    fn decrypt(&self, stored: &Json, keyring: &Keyring) -> Result<StoredPlan, PlanFileError> {
+    fn decrypt(&self, stored: &Json, keyring: &Keyring) -> Result<Json, PlanFileError> {
         let sealed = SealedPlan::deserialize(stored).map_err(|error| self.damaged(error))?;
         match keyring.open(&sealed.encrypted, &sealing_context(&sealed.id)) {
             Ok(clear) => serde_json::from_slice(&clear).map_err(|error| self.damaged(error)),

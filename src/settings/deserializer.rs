@@ -69,8 +69,9 @@ impl<'de> Deserializer<'de> for &Value {
             return Err(SettingsError::at(key, Mistake::Unset));
         }
         // Unknown settings go first, since a misspelt name often explains the other mistakes.
-        let mut entries: Vec<_> = entries.iter().collect();
-        entries.sort_by_key(|(key, _)| fields.contains(&key.as_str()));
+        let is_known = |(key, _): &&(String, Value)| fields.contains(&key.as_str());
+        let (known, mut entries): (Vec<_>, Vec<_>) = entries.iter().partition(is_known);
+        entries.extend(known);
         visitor.visit_map(Section {
             name,
             entries: entries.into_iter(),

@@ -39,7 +39,8 @@ impl Value {
     /// A map or an object with these entries.
     pub fn map<K: Into<String>>(entries: impl IntoIterator<Item = (K, Value)>) -> Self {
         let entries = entries.into_iter().map(|(key, value)| (key.into(), value));
-        Self::Map(entries.collect())
+        // Collecting a map compiles a sort for each type of iterator, so all go through one.
+        Self::Map(BTreeMap::from_iter(Vec::from_iter(entries)))
     }
 
     /// The value itself, without the type that [`Value::Dynamic`] attaches to it.
