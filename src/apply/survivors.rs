@@ -105,8 +105,9 @@ impl<'a> Survivors<'a> {
         let of_those_types =
             |record: &Record| is_live(record) && types.contains(&*record.type_name);
         let (mut namesakes, mut at_risk) = (Namesakes::default(), BTreeSet::new());
+        doomed().for_each(|(_, old)| namesakes.watch(old));
         for (addr, record) in view.records().filter(|(_, record)| of_those_types(record)) {
-            namesakes.add_record(addr, record);
+            namesakes.add_if_watched(addr, record);
             let is_new = view
                 .node(addr)
                 .and_then(|node| node.stamp_of(&self.plan.id))

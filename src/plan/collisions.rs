@@ -9,6 +9,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use pravo_providers::Value;
+use serde_json::Value as Json;
 
 use super::{Change, Plan};
 use crate::graph::Addr;
@@ -25,8 +26,21 @@ type Trait<'a> = (&'a str, String, String);
 pub struct Namesakes<'a>(HashMap<Trait<'a>, Vec<&'a Addr>>);
 
 impl<'a> Namesakes<'a> {
-    pub fn add_record(&mut self, addr: &'a Addr, record: &'a Record) {
+    fn add_record(&mut self, addr: &'a Addr, record: &'a Record) {
         traits(record).for_each(|each| self.0.entry(each).or_default().push(addr));
+    }
+
+    /// Makes [`Self::add_if_watched`] collect the objects that are like that of `record`.
+    pub fn watch(&mut self, record: &'a Record) {
+        traits(record).for_each(|each| _ = self.0.entry(each).or_default());
+    }
+
+    pub fn add_if_watched(&mut self, addr: &'a Addr, record: &'a Record) {
+        for each in traits(record) {
+            if let Some(addrs) = self.0.get_mut(&each) {
+                addrs.push(addr);
+            }
+        }
     }
 
     fn add_planned(&mut self, addr: &'a Addr, type_name: &'a str, planned: &'a Value) {
@@ -55,9 +69,9 @@ fn traits(record: &Record) -> impl Iterator<Item = Trait<'_>> {
         .attributes
         .entries()
         .into_iter()
-        .filter_map(|(name, value)| {
-            let text = value.as_str().filter(|text| !text.is_empty())?;
-            Some((&*record.type_name, name, text.to_owned()))
+        .filter_map(|(name, value)| match value {
+            Json::String(text) if !text.is_empty() => Some((&*record.type_name, name, text)),
+            _ => None,
         })
 }
 

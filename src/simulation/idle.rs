@@ -1,6 +1,6 @@
 //! One runner replaces a thing while others build on it, in a state whose listing has several
-//! pages. The first runner falls asleep at some request, so that the others fit into any gap
-//! between its read of the state and its locks.
+//! pages. The first runner is slow to apply and falls asleep at some request, so that the others
+//! fit into any gap between its read of the state and its locks.
 
 use std::time::Duration;
 
@@ -36,7 +36,8 @@ async fn race(universe: &Universe) {
         dice.pick(&[Luck::default(), luck(dice)]),
         luck(dice),
     ];
-    let runners = [1, 2, 3].map(|number| Runner::new(universe, number, lucks[number - 1]));
+    let mut runners = [1, 2, 3].map(|number| Runner::new(universe, number, lucks[number - 1]));
+    runners[0].hesitation = Some(dice.millis(dice.pick(&[0, 1000, 20_000])));
     let lives = runners.iter().map(async |runner| {
         let mut estate = base.clone();
         if runner.number == 1 {
@@ -74,7 +75,7 @@ fn nothing_is_built_unseen_on_what_an_apply_destroys() {
 }
 
 #[test]
-fn it_is_if_the_log_and_the_snapshot_hide_a_transaction() {
+fn the_ledger_notices_if_the_log_and_the_snapshot_hide_a_transaction() {
     let found = |seed| violations(seed, Some(Sabotage::Idleness));
     assert!((0..100).flat_map(found).any(|text| text.contains("P8")));
 }

@@ -36,6 +36,8 @@ pub struct Runner {
     pub disk: MemoryStore,
     pub interrupts: Interrupts,
     pub lock_timeout: LockTimeout,
+    /// How long a plain apply waits between its plan and its locks, if it does.
+    pub hesitation: Option<Duration>,
     machine: Machine,
 }
 
@@ -80,6 +82,7 @@ impl Runner {
             .expecting_transaction(),
             interrupts: Interrupts::default(),
             lock_timeout: LockTimeout::default(),
+            hesitation: None,
             number,
             link,
             disk,
@@ -147,6 +150,9 @@ impl Runner {
             ..options.clone()
         };
         let Planned { plan, contents, .. } = self.plan_in(&runtime, &options).await?;
+        if let Some(length) = self.hesitation {
+            tokio::time::sleep(length).await;
+        }
         let prepared = Prepared::against(contents, &runtime, &self.state, &plan, &Marks::default());
         self.apply_prepared(prepared, &Portion::All).await
     }

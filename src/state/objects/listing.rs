@@ -15,8 +15,8 @@ use super::CONCURRENT_REQUESTS;
 /// How many keys a bucket lists in one reply.
 pub const KEYS_IN_A_PAGE: usize = 1000;
 
-/// A stretch has a page of known keys, less one in this many, so that some new ones fit in too.
-const ROOM_FOR_NEW_KEYS: usize = 50;
+/// A stretch has a little less than a page of known keys, so that some new ones fit in too.
+const KNOWN_KEYS_IN_A_STRETCH: usize = KEYS_IN_A_PAGE - 20;
 
 /// A listing of which only the first page has been read.
 pub struct BegunListing<'a> {
@@ -71,8 +71,8 @@ impl<'a> BegunListing<'a> {
         let mut known = known_keys();
         known.retain(|key| key.starts_with(&self.folder) && *key > last.key);
         known.sort_unstable();
-        let length = first.entries.len() - first.entries.len() / ROOM_FOR_NEW_KEYS;
-        let later_ends = known.iter().skip(length - 1).step_by(length);
+        let later_ends = known.iter().skip(KNOWN_KEYS_IN_A_STRETCH - 1);
+        let later_ends = later_ends.step_by(KNOWN_KEYS_IN_A_STRETCH);
         let mut starts = Vec::from_iter(self.starts_over.then_some(None));
         starts.push(Some(last.key.as_str()));
         starts.extend(later_ends.map(|key| Some(key.as_str())));

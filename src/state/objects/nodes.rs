@@ -128,16 +128,16 @@ impl<'a> Nodes<'a> {
         self.all_after(None).await
     }
 
-    /// The same, with work that is worth doing only if the listing has several pages. In that case
-    /// all of the listing is made after the work has ended, and otherwise the work is dropped.
+    /// The same. If the listing has several pages, `before_long_listing` is run to its end, and all
+    /// of the listing is made after that. Otherwise it is not run.
     pub async fn all_after(
         self,
-        mut work: Option<BoxFuture<'_, ()>>,
+        mut before_long_listing: Option<BoxFuture<'_, ()>>,
     ) -> Result<FoundNodes, StateError> {
         loop {
             let beginning = async {
                 let (known, mut begun) = self.begin_listing().await?;
-                if let Some(work) = work.take_if(|_| begun.has_more_pages()) {
+                if let Some(work) = before_long_listing.take_if(|_| begun.has_more_pages()) {
                     work.await;
                     begun.start_over();
                 }
@@ -175,8 +175,7 @@ impl<'a> Nodes<'a> {
     /// now only if the caller knows that no other has changed. If a listing takes fewer requests,
     /// this is [`Self::all`].
     pub async fn all_rereading(self, addrs: &BTreeSet<&Addr>) -> Result<FoundNodes, StateError> {
-        let pages = self.0.cache.lock().by_key.len() / KEYS_IN_A_PAGE;
-        if addrs.len() > FEW_NODES + pages {
+        if !self.are_few(addrs) {
             return self.all().await;
         }
         let known = self.0.meta().known().await?;
@@ -188,6 +187,11 @@ impl<'a> Nodes<'a> {
             sound: self.0.cache.lock().by_key.values().cloned().collect(),
             damaged: Vec::new(),
         })
+    }
+
+    /// Whether reading `addrs` one by one costs less than a listing.
+    pub fn are_few(self, addrs: &BTreeSet<&Addr>) -> bool {
+        addrs.len() <= FEW_NODES + self.0.cache.lock().by_key.len() / KEYS_IN_A_PAGE
     }
 
     /// The node `addr` and the nodes inside that group, without reading any other.

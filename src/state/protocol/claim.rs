@@ -106,12 +106,6 @@ impl Claim {
         }
     }
 
-    /// The nodes that must be as the plan saw them, and that are not locked.
-    pub(super) fn unlocked_nodes(&self) -> BTreeSet<&Addr> {
-        let relied_on = self.reads.keys().chain(self.dependents.keys());
-        (relied_on.filter(|addr| !self.writes.contains_key(*addr))).collect()
-    }
-
     /// A conflict if the plan was made against another state than the one that `meta` describes,
     /// or before its horizon.
     pub fn lineage_conflict(&self, meta: Option<&Meta>, location: &str) -> Option<Conflict> {

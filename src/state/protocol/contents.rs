@@ -75,7 +75,8 @@ async fn read_view(state: &State) -> Result<View, StateError> {
         seen_idle = SeenIdle::observe(&state.objects).await.ok().flatten();
     };
     let observing = state.expects_transaction.then(|| observing.boxed());
-    let view = View::read(state, observing).await?.whole()?;
+    let nodes = state.objects.nodes().all_after(observing);
+    let view = View::read(state, nodes).await?.whole()?;
     *state.seen_idle() = seen_idle;
     Ok(view)
 }

@@ -40,8 +40,12 @@ pub struct Leases {
 }
 
 impl Leases {
-    pub fn count(&self) -> usize {
-        self.holders.len() + self.ended.len() + self.unlogged.len() + self.damaged.len()
+    /// Whether the lease of `txn` is the only one.
+    pub fn are_only_of(&self, txn: &TxnId) -> bool {
+        matches!(&self.holders[..], [only] if only.entry().id == *txn)
+            && self.ended.is_empty()
+            && self.unlogged.is_empty()
+            && self.damaged.is_empty()
     }
 
     pub fn ensure_sound(&self) -> Result<(), StateError> {

@@ -6,11 +6,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use futures::{StreamExt, stream};
 
 use super::holders::Leases;
-use super::idle::SeenIdle;
 use super::lease::Lease;
 use super::leftovers::Leftovers;
 use super::{
-    Claim, Expected, Holder, LockMode, State, Transaction, View, collector, history, moves,
+    Claim, Expected, Holder, LockMode, State, Transaction, View, collector, history, idle, moves,
     takeover,
 };
 use crate::graph::Addr;
@@ -145,8 +144,6 @@ struct Rivals {
     /// Transactions that began before the listing. If one of these has no lease in it, it has
     /// released its nodes. Any other holder may have begun since.
     begun_before: HashSet<TxnId>,
-    /// Whether another transaction may have written since the cached nodes were listed.
-    may_have_written: bool,
 }
 
 /// What a transaction starts to run with.
@@ -170,10 +167,9 @@ impl Locker<'_> {
         ensure_in_phase(&self.own.entry, Phase::Locking)?;
         // We wrote our lease and now read `meta.json`. A rekey, a copy or a collection marks
         // `meta.json` and then lists the leases. So at least one of us sees the other.
-        let (meta, rivals, seen_idle, ()) = tokio::join!(
+        let (meta, rivals, ()) = tokio::join!(
             collector::unmarked_meta(self.state, &self.own.entry),
             self.list_rivals(),
-            self.idle_until_us(),
             self.state.locks().note_ended(self.last_holders())
         );
         let meta = meta?;
@@ -182,10 +178,7 @@ impl Locker<'_> {
             return Err(StateError::Stale(vec![conflict]));
         }
         let nodes = self.lock_all().await?;
-        let mut rivals = rivals?;
-        let was_idle = (seen_idle.zip(meta.as_ref())).is_some_and(|(it, meta)| it.had_meta(meta));
-        rivals.may_have_written = !(was_idle && rivals.leases.count() == 1);
-        let (view, leftovers) = self.check_inputs(rivals).await?;
+        let (view, leftovers) = self.check_inputs(rivals?).await?;
         let running = |entry: &LogEntry| LogEntry {
             phase: Phase::Running,
             ran: true,
@@ -225,15 +218,7 @@ impl Locker<'_> {
                 .leases_with_own_entry(Some(self.own))
                 .await?,
             begun_before,
-            may_have_written: true,
         })
-    }
-
-    /// How the state looked before its nodes were listed, if no transaction has run since.
-    async fn idle_until_us(&self) -> Option<SeenIdle> {
-        let seen = self.state.seen_idle().take()?;
-        let is_alone = seen.is_followed_only_by(&self.state.objects, &self.own.entry.id);
-        matches!(is_alone.await, Ok(true)).then_some(seen)
     }
 
     /// Who last held the nodes that we are about to lock, as far as the cache knows.
@@ -436,12 +421,10 @@ impl Locker<'_> {
     /// Reads the nodes. The leases are listed again if a node names a holder that may have begun
     /// after `rivals` was listed.
     async fn read_view(&self, rivals: &Rivals) -> Result<View, StateError> {
-        let nodes = self.state.objects.nodes();
-        let nodes = if rivals.may_have_written {
-            nodes.all().await?
-        } else {
-            // A plan that finds drift raises a revision without a transaction.
-            nodes.all_rereading(&self.claim.unlocked_nodes()).await?
+        let (own, leases) = (&self.own.entry.id, &rivals.leases);
+        let nodes = match idle::nodes_if_alone(self.state, self.claim, own, leases).await? {
+            Some(nodes) => nodes,
+            None => self.state.objects.nodes().all().await?,
         };
         let leases = if nodes.names_only(&rivals.begun_before) {
             rivals.leases.clone()

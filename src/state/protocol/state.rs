@@ -212,13 +212,15 @@ impl State {
     ) -> Result<View, StateError> {
         let nodes = self.objects.nodes();
         let wanted = nodes.cached_where(|node| node.record.as_ref().is_some_and(&is_wanted));
-        let found = nodes.all_rereading(&wanted.iter().collect()).await?;
-        View::of(self, found).await?.0.whole()
+        let wanted = wanted.iter().collect();
+        View::read(self, nodes.all_rereading(&wanted))
+            .await?
+            .whole()
     }
 
     /// Reads the nodes that are sound, and notes those that are not. No plan may rest on this.
     pub async fn partial_view(&self) -> Result<View, StateError> {
-        View::read(self, None).await
+        View::read(self, self.objects.nodes().all()).await
     }
 
     /// Reads the meta object, the nodes and the outputs concurrently, or waits for the read that
@@ -267,7 +269,9 @@ impl State {
         self.objects.snapshot().keep_current().await;
     }
 
-    /// Gets every lock of `claim`, or none. The returned view was read while holding them.
+    /// Gets every lock of `claim`, or none. The returned view shows the work of every other
+    /// transaction up to the time when the locks were held. What a plan has refreshed since the last
+    /// [`Self::contents`] may be missing, except in the claim's nodes and in those marked unread.
     pub async fn begin(
         &self,
         claim: &Claim,

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use futures::FutureExt;
-use futures::future::BoxFuture;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
@@ -59,20 +58,19 @@ impl ViewedNode {
 }
 
 impl View {
-    /// `work` is done before the nodes are listed, if that takes several pages.
+    /// The view of the nodes that `reading` gives.
     pub(super) async fn read(
         state: &State,
-        work: Option<BoxFuture<'_, ()>>,
+        reading: impl Future<Output = Result<FoundNodes, StateError>>,
     ) -> Result<Self, StateError> {
         let objects = &state.objects;
-        // The snapshot usually names every holder, so the leases need not wait for the listing.
+        // The snapshot usually names every holder, so the leases need not wait for the nodes.
         let early_leases = async {
             objects.snapshot().load().await.ok()?;
             let begun_before = objects.nodes().cached_holders();
             Some((begun_before, state.locks().leases().await.ok()?))
         };
-        let (nodes, early) =
-            tokio::try_join!(biased; objects.nodes().all_after(work), early_leases.map(Ok))?;
+        let (nodes, early) = tokio::try_join!(biased; reading, early_leases.map(Ok))?;
         let (view, _) = match early.filter(|(begun_before, _)| nodes.names_only(begun_before)) {
             Some((_, leases)) => Self::with_leases(state, nodes, leases).await?,
             None => Self::of(state, nodes).await?,

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use async_trait::async_trait;
 use jiff::Timestamp;
 use pravo_backends::{
-    CallKind, Condition, Entry, Error, Fault, MemoryStore, Object, Page, Put, Store,
+    Call, CallKind, Condition, Entry, Error, Fault, MemoryStore, Object, Page, Put, Store,
 };
+use tokio::time::sleep;
 
-use super::support::{Bucket, begin, put, record};
+use super::support::{Bucket, LEASE, begin, invocation, put, record};
 use crate::graph::addr;
 use crate::state::{Claim, Expected, Phase, Record, State};
 
@@ -170,6 +171,43 @@ async fn drift_that_a_plan_stored_since_the_read_is_found_without_a_listing() {
         (planner.write_back(&mut view, vec![(addr(drifted), read)])).await;
         assert_eq!(destroyer.begin().await, (false, Some(refusal.into())));
     }
+}
+
+/// Otherwise a destruction would not mark it again, and could take its object unnoticed.
+#[tokio::test(start_paused = true)]
+async fn a_record_that_a_plan_has_read_since_is_no_longer_shown_as_unread() {
+    let bucket = estate().await;
+    bucket.put("twin", &[]).await;
+    let txn = bucket.lock(&["twin"]).await;
+    txn.mark_unread(&addr("twin")).await.unwrap();
+    txn.end(Phase::Applied, "marked").await.unwrap();
+    let Destroyer { state, claim, .. } = Destroyer::read(&bucket).await;
+    assert!(state.seen_idle().is_some());
+
+    let planner = bucket.runner();
+    let mut view = planner.view().await.unwrap();
+    let reads = vec![(addr("twin"), record("twin", &[]))];
+    planner.write_back(&mut view, reads).await;
+    let (_txn, view) = state.begin(&claim, &invocation("ann")).await.unwrap();
+    assert!(view.record(&addr("twin")).unwrap().refreshed_at.is_some());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_transaction_that_ran_while_the_locks_were_being_taken_is_found() {
+    let bucket = estate().await;
+    let Destroyer {
+        state,
+        connection,
+        claim,
+    } = Destroyer::read(&bucket).await;
+    let is_lock = |call: &Call<'_>| call.kind == CallKind::Put && call.key == "nodes/db.json";
+    connection.set_hook(move |call| is_lock(call).then_some(Fault::Delay(LEASE / 2)));
+    let rival = async {
+        sleep(LEASE / 4).await;
+        bucket.put("new", &["db"]).await;
+    };
+    let (begun, ()) = tokio::join!(begin(&state, &claim), rival);
+    assert_eq!(begun.err().unwrap().to_string(), NEW_DEPENDENT);
 }
 
 #[tokio::test(start_paused = true)]

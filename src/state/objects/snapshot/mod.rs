@@ -10,6 +10,7 @@
 
 mod part;
 
+use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use pravo_backends::{Generation, Object, Tag};
@@ -218,7 +219,11 @@ impl Snapshot<'_> {
             codec => codec.ok(),
         };
         let packed = codec.and_then(|codec| codec.unseal(key, &object.body).ok());
-        let part = packed.and_then(|packed| Part::unpack(&packed));
+        // A large part takes long to unpack, and the caller's other requests should go on meanwhile.
+        let unpacking = tokio::spawn(async move { Part::unpack(&packed?) });
+        let part = unpacking
+            .await
+            .unwrap_or_else(|error| resume_unwind(error.into_panic()));
         if part.is_none() && self.0.encryption().access() != Access::LocksOnly {
             tracing::info!("{key} is unreadable; reading its nodes one by one");
         }
