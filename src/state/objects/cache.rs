@@ -7,8 +7,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pravo_backends::Generation;
+use tokio::sync::watch;
 
 use super::keys::NodeKey;
+use super::listing;
 use crate::graph::Addr;
 use crate::state::format::{Meta, NodeFolder, Outputs, Position, StoredNode, TxnId};
 
@@ -31,6 +33,8 @@ pub(super) struct Cache {
     pub reading_meta: tokio::sync::Mutex<()>,
     /// The same for the snapshot.
     pub reading_snapshot: tokio::sync::Mutex<()>,
+    /// The stretch ends in the head of the snapshot that was last read, if it had any.
+    pub stretch_ends: watch::Sender<Vec<String>>,
 }
 
 /// Everything but `ended` belongs to the epoch of `meta`, and is dropped when another begins.
@@ -117,6 +121,11 @@ impl CacheContents {
 
     pub fn folder(&self) -> NodeFolder {
         folder_of(self.known_meta())
+    }
+
+    /// Where to divide a listing of the nodes, going by those that are cached.
+    pub fn stretch_ends(&self) -> Vec<String> {
+        listing::stretch_ends(self.by_key.keys().map(NodeKey::as_str).collect())
     }
 
     /// Whether what was read under `meta` still belongs in the cache.

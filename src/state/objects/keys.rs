@@ -50,6 +50,10 @@ impl NodeKey {
         Self(name.to_owned())
     }
 
+    pub(super) fn as_str(&self) -> &str {
+        &self.0
+    }
+
     /// Whether some address has this name. Editors leave files of their own in a directory, and
     /// another state may have been put inside this one.
     pub(super) fn is_of_a_node(&self) -> bool {

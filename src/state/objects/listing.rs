@@ -18,6 +18,13 @@ pub const KEYS_IN_A_PAGE: usize = 1000;
 /// A stretch has a little less than a page of known keys, so that some new ones fit in too.
 const KNOWN_KEYS_IN_A_STRETCH: usize = KEYS_IN_A_PAGE - 20;
 
+/// The names at which to divide the listing of a folder that probably has `known` names, in order.
+pub fn stretch_ends(mut known: Vec<&str>) -> Vec<String> {
+    known.sort_unstable();
+    let ends = known.into_iter().skip(KNOWN_KEYS_IN_A_STRETCH - 1);
+    (ends.step_by(KNOWN_KEYS_IN_A_STRETCH).map(str::to_owned)).collect()
+}
+
 /// A listing of which only the first page has been read.
 pub struct BegunListing<'a> {
     client: &'a Client,
@@ -46,12 +53,12 @@ impl<'a> BegunListing<'a> {
         self.starts_over = true;
     }
 
-    /// The whole listing, sorted by key. `known_keys` gives those that the folder probably has.
+    /// The whole listing, sorted by key. `ends` gives the [`stretch_ends`], if there is a need.
     pub async fn finish(
         mut self,
-        known_keys: impl FnOnce() -> Vec<String>,
+        ends: impl Future<Output = Vec<String>>,
     ) -> Result<Vec<Entry>, Error> {
-        match self.in_stretches(known_keys).await? {
+        match self.in_stretches(ends).await? {
             Some(entries) => Ok(entries),
             None => self.client.list(&self.folder).await,
         }
@@ -60,7 +67,7 @@ impl<'a> BegunListing<'a> {
     /// `None` if the stretches do not join up.
     async fn in_stretches(
         &mut self,
-        known_keys: impl FnOnce() -> Vec<String>,
+        ends: impl Future<Output = Vec<String>>,
     ) -> Result<Option<Vec<Entry>>, Error> {
         let Some(first) = self.first.take() else {
             return Ok(None);
@@ -68,14 +75,11 @@ impl<'a> BegunListing<'a> {
         let Some(last) = first.entries.last().filter(|_| !first.is_last) else {
             return Ok((!self.starts_over).then_some(first.entries));
         };
-        let mut known = known_keys();
-        known.retain(|key| key.starts_with(&self.folder) && *key > last.key);
-        known.sort_unstable();
-        let later_ends = known.iter().skip(KNOWN_KEYS_IN_A_STRETCH - 1);
-        let later_ends = later_ends.step_by(KNOWN_KEYS_IN_A_STRETCH);
+        let ends = (ends.await.into_iter()).map(|name| format!("{}{name}", self.folder));
+        let ends = Vec::from_iter(ends.filter(|key| *key > last.key));
         let mut starts = Vec::from_iter(self.starts_over.then_some(None));
         starts.push(Some(last.key.as_str()));
-        starts.extend(later_ends.map(|key| Some(key.as_str())));
+        starts.extend(ends.iter().map(|key| Some(key.as_str())));
         let stretches: Vec<Option<Vec<Entry>>> = stream::iter(0..starts.len())
             .map(|index| self.stretch(starts[index], starts.get(index + 1).copied().flatten()))
             .buffered(CONCURRENT_REQUESTS)
@@ -122,6 +126,7 @@ impl<'a> BegunListing<'a> {
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
+    use std::future::ready;
     use std::sync::Arc;
     use std::time::Duration;
 
@@ -206,10 +211,16 @@ mod tests {
             ("half new", keys(0..10_000), keys((0..10_000).step_by(2)), 3),
             ("none known", keys(0..10_000), keys(0..0), 10),
             (
-                "half gone",
-                keys((0..10_000).step_by(2)),
+                "half gone, but no end",
+                keys((1..10_000).step_by(2)),
                 keys(0..10_000),
                 2,
+            ),
+            (
+                "the ends gone",
+                keys((0..10_000).step_by(2)),
+                keys(0..10_000),
+                7,
             ),
             ("the last gone", keys(0..1001), keys(0..10_000), 4),
             ("all others", keys(0..3000), keys(5000..10_000), 6),
@@ -227,9 +238,10 @@ mod tests {
             ),
         ] {
             let client = Client::new(Arc::new(Bucket(stored.clone())), Duration::ZERO);
+            let ends = stretch_ends(known.iter().map(String::as_str).collect());
             let started = Instant::now();
             let begun = BegunListing::new(&client, String::new()).await.unwrap();
-            let listed = begun.finish(|| known.clone()).await.unwrap();
+            let listed = begun.finish(ready(ends.clone())).await.unwrap();
             let listed = listed.iter().map(|entry| &entry.key);
             assert!(listed.eq(BTreeSet::from_iter(&stored)), "{case}");
             assert_eq!(started.elapsed(), LATENCY * round_trips, "{case}");
@@ -238,7 +250,7 @@ mod tests {
             let outdated = begun.first.iter_mut().flat_map(|first| &mut first.entries);
             outdated.for_each(|entry| entry.modified = Timestamp::MIN);
             begun.start_over();
-            let listed = begun.finish(|| known).await.unwrap();
+            let listed = begun.finish(ready(ends)).await.unwrap();
             assert!(
                 listed.iter().all(|it| it.modified > Timestamp::MIN),
                 "{case}"

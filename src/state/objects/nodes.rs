@@ -5,9 +5,10 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use futures::future::{BoxFuture, maybe_done};
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
 use pravo_backends::Entry;
+use tokio::sync::oneshot;
 
 use super::cache::{KnownMeta, folder_of};
 use super::cas::{Attempt, compare_and_swap};
@@ -135,17 +136,7 @@ impl<'a> Nodes<'a> {
         mut before_long_listing: Option<BoxFuture<'_, ()>>,
     ) -> Result<FoundNodes, StateError> {
         loop {
-            let beginning = async {
-                let (known, mut begun) = self.begin_listing().await?;
-                if let Some(work) = before_long_listing.take_if(|_| begun.has_more_pages()) {
-                    work.await;
-                    begun.start_over();
-                }
-                Ok::<_, StateError>((known, begun))
-            };
-            let (begun, loaded) = tokio::join!(beginning, self.0.snapshot().load());
-            let ((known, begun), ()) = (begun?, loaded?);
-            let listing = begun.finish(|| self.cached_keys()).await?;
+            let (known, listing) = self.list_and_load(&mut before_long_listing).await?;
             let (mut found, outdated) = self.compare_with_cache(&known, listing);
             let asked = outdated.len();
             let fetched = self.fetch_each(&known, outdated).await?;
@@ -215,7 +206,9 @@ impl<'a> Nodes<'a> {
     /// When each node was last written, by the store's clock. This reads none of them.
     pub async fn written_at(self) -> Result<BTreeMap<NodeKey, Timestamp>, StateError> {
         let (known, begun) = self.begin_listing().await?;
-        let listing = begun.finish(|| self.cached_keys()).await?;
+        let listing = begun
+            .finish(async { self.0.cache.lock().stretch_ends() })
+            .await?;
         let folder = keys::folder_prefix(&folder_of(known.as_deref()));
         let nodes = named(&folder, listing).filter(|(name, _)| name.is_of_a_node());
         Ok(nodes.map(|(name, entry)| (name, entry.modified)).collect())
@@ -338,6 +331,32 @@ impl<'a> Nodes<'a> {
         compare_and_swap(self.0, &key, attempt).await
     }
 
+    /// Lists the nodes while the snapshot is being loaded.
+    async fn list_and_load(
+        self,
+        before_long_listing: &mut Option<BoxFuture<'_, ()>>,
+    ) -> Result<(KnownMeta, Vec<Entry>), StateError> {
+        let (still_loading, has_loaded) = oneshot::channel::<()>();
+        let loading = self.0.snapshot().load().inspect(|_| drop(still_loading));
+        let ends = async {
+            tokio::select! {
+                biased;
+                _ = has_loaded => self.0.cache.lock().stretch_ends(),
+                ends = self.0.snapshot().stretch_ends() => ends,
+            }
+        };
+        let listing = async {
+            let (known, mut begun) = self.begin_listing().await?;
+            if let Some(first) = before_long_listing.take_if(|_| begun.has_more_pages()) {
+                first.await;
+                begun.start_over();
+            }
+            Ok::<_, StateError>((known, begun.finish(ends).await?))
+        };
+        let (listed, loaded) = tokio::join!(listing, loading);
+        listed.and_then(|listed| loaded.map(|()| listed))
+    }
+
     /// Only `meta.json` says which folder to list. Most states are still in their first, so the
     /// listing of that begins while it is being read.
     async fn begin_listing(self) -> Result<(KnownMeta, BegunListing<'a>), StateError> {
@@ -357,13 +376,6 @@ impl<'a> Nodes<'a> {
             BegunListing::new(client, keys::folder_prefix(&folder)).await
         };
         Ok((known, listing?))
-    }
-
-    /// Where in the store the cached nodes are.
-    fn cached_keys(self) -> Vec<String> {
-        let cached = self.0.cache.lock();
-        let folder = cached.folder();
-        (cached.by_key.keys().map(|name| name.within(&folder))).collect()
     }
 
     /// The cached nodes that `listing` shows to be current, and the keys that have to be fetched.

@@ -3,58 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use async_trait::async_trait;
 use jiff::Timestamp;
-use pravo_backends::{
-    Call, CallKind, Condition, Entry, Error, Fault, MemoryStore, Object, Page, Put, Store,
-};
+use pravo_backends::{Call, CallKind, Fault, MemoryStore, Store};
 use tokio::time::sleep;
 
-use super::support::{Bucket, LEASE, begin, invocation, put, record};
+use super::support::{Bucket, LEASE, Paged, begin, invocation, put, record};
 use crate::graph::addr;
 use crate::state::{Claim, Expected, Phase, Record, State};
 
 const NEW_DEPENDENT: &str = "new was built on db since the plan was made; the plan destroys it";
-
-/// Lists two nodes in each reply, and twelve of any other objects.
-#[derive(Clone)]
-struct Paged(MemoryStore);
-
-#[async_trait]
-impl Store for Paged {
-    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Option<Page>, Error> {
-        let length = if prefix == "nodes/" { 2 } else { 12 };
-        let mut entries = self.list(prefix).await?;
-        entries.retain(|entry| Some(entry.key.as_str()) > after);
-        let is_last = entries.len() <= length;
-        entries.truncate(length);
-        Ok(Some(Page { entries, is_last }))
-    }
-
-    fn location(&self) -> String {
-        self.0.location()
-    }
-
-    async fn get(&self, key: &str) -> Result<Option<Object>, Error> {
-        self.0.get(key).await
-    }
-
-    async fn list(&self, prefix: &str) -> Result<Vec<Entry>, Error> {
-        self.0.list(prefix).await
-    }
-
-    async fn put(&self, key: &str, body: &[u8], condition: &Condition) -> Result<Put, Error> {
-        self.0.put(key, body, condition).await
-    }
-
-    async fn delete(&self, key: &str) -> Result<(), Error> {
-        self.0.delete(key).await
-    }
-
-    async fn now(&self) -> Result<Timestamp, Error> {
-        self.0.now().await
-    }
-}
 
 /// A runner that has read the state, and is about to destroy `db`.
 struct Destroyer {
@@ -66,7 +23,7 @@ struct Destroyer {
 impl Destroyer {
     async fn read(bucket: &Bucket) -> Self {
         let connection = bucket.store.connection();
-        let state = (bucket.runner_on(&Paged(connection.clone()))).expecting_transaction();
+        let state = (bucket.runner_on(&Paged::new(&connection, 2))).expecting_transaction();
         let view = state.contents().await.unwrap().view;
         let claim = Claim {
             destroys: [addr("db")].into(),

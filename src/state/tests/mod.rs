@@ -6,6 +6,7 @@ mod damage;
 mod format;
 mod history;
 mod idle;
+mod listing;
 mod locks;
 mod moves;
 mod retries;

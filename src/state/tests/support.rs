@@ -4,8 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use jiff::Timestamp;
-use pravo_backends::{CallKind, Fault, MemoryStore, Store};
+use pravo_backends::{
+    CallKind, Condition, Entry, Error, Fault, MemoryStore, Object, Page, Put, Store,
+};
 use serde_json::json;
 
 use crate::graph::{Addr, addr};
@@ -100,6 +103,56 @@ impl Bucket {
         let txn = self.lock(&[name]).await;
         put(&txn, name, dependencies).await;
         txn.end(Phase::Applied, "put").await.unwrap();
+    }
+}
+
+/// Lists a given number of nodes in each reply, and twelve of any other objects.
+#[derive(Clone)]
+pub struct Paged {
+    store: MemoryStore,
+    nodes: usize,
+}
+
+impl Paged {
+    pub fn new(connection: &MemoryStore, nodes: usize) -> Self {
+        let store = connection.clone();
+        Self { store, nodes }
+    }
+}
+
+#[async_trait]
+impl Store for Paged {
+    async fn list_page(&self, prefix: &str, after: Option<&str>) -> Result<Option<Page>, Error> {
+        let length = if prefix == "nodes/" { self.nodes } else { 12 };
+        let mut entries = self.list(prefix).await?;
+        entries.retain(|entry| Some(entry.key.as_str()) > after);
+        let is_last = entries.len() <= length;
+        entries.truncate(length);
+        Ok(Some(Page { entries, is_last }))
+    }
+
+    fn location(&self) -> String {
+        self.store.location()
+    }
+
+    async fn get(&self, key: &str) -> Result<Option<Object>, Error> {
+        self.store.get(key).await
+    }
+
+    async fn list(&self, prefix: &str) -> Result<Vec<Entry>, Error> {
+        self.store.list(prefix).await
+    }
+
+    async fn put(&self, key: &str, body: &[u8], condition: &Condition) -> Result<Put, Error> {
+        self.store.put(key, body, condition).await
+    }
+
+    async fn delete(&self, key: &str) -> Result<(), Error> {
+        self.store.delete(key).await
+    }
+
+    async fn now(&self) -> Result<Timestamp, Error> {
+        self.store.now().await
     }
 }
 

@@ -123,7 +123,7 @@ impl Snapshot<'_> {
         let mut damaged = Vec::new();
         for key in [keys::SNAPSHOT, keys::RECENT_SNAPSHOT] {
             let read = codec::read(self.0, key, |codec, body| {
-                let part = Part::unpack(&codec.unseal(key, body)?);
+                let part = Part::unpack(&codec.unseal(key, body)?, &|_| {});
                 part.ok_or_else(|| self.0.damaged(key, "it cannot be unpacked"))
             });
             if let Err(error) = read.await {
@@ -144,7 +144,8 @@ impl Snapshot<'_> {
             let envelope = codec::parse_envelope(self.0, key, &body).ok().flatten();
             remains.key = remains.key.or(envelope.map(|envelope| envelope.key));
             let unsealed = codec::unseal_with_own_key(self.0, key, &body).ok();
-            let part = unsealed.and_then(|unsealed| Part::unpack(&unsealed.unwrap_or(body)));
+            let part =
+                unsealed.and_then(|unsealed| Part::unpack(&unsealed.unwrap_or(body), &|_| {}));
             let copies = remains
                 .copy
                 .into_iter()
@@ -185,6 +186,14 @@ impl Snapshot<'_> {
         Ok(())
     }
 
+    /// Waits until a [`Self::load`] has found where to divide a listing of the nodes, which is long
+    /// before it has unpacked them. If the snapshot does not say, this waits for ever.
+    pub(super) async fn stretch_ends(self) -> Vec<String> {
+        let mut announced = self.0.cache.stretch_ends.subscribe();
+        let ends = announced.wait_for(|ends| !ends.is_empty()).await;
+        ends.map(|ends| ends.clone()).unwrap_or_default()
+    }
+
     /// `meta.json` must exist if a part does, and be no older than a part's copy of it.
     async fn check_meta(
         self,
@@ -220,7 +229,13 @@ impl Snapshot<'_> {
         };
         let packed = codec.and_then(|codec| codec.unseal(key, &object.body).ok());
         // A large part takes long to unpack, and the caller's other requests should go on meanwhile.
-        let unpacking = tokio::spawn(async move { Part::unpack(&packed?) });
+        let ends = self.0.cache.stretch_ends.clone();
+        let announce = move |head: &Part| {
+            if head.has_usable_stretch_ends() {
+                ends.send_replace(head.stretch_ends.clone());
+            }
+        };
+        let unpacking = tokio::spawn(async move { Part::unpack(&packed?, &announce) });
         let part = unpacking
             .await
             .unwrap_or_else(|error| resume_unwind(error.into_panic()));
@@ -294,7 +309,8 @@ impl Snapshot<'_> {
             None => {
                 lag.full_id = Some(write.clone());
                 lag.not_in_full.clear();
-                let part = Part::new(write.clone(), write, cached.by_key.values(), cached);
+                let mut part = Part::new(write.clone(), write, cached.by_key.values(), cached);
+                part.stretch_ends = cached.stretch_ends();
                 (keys::SNAPSHOT, part, lag.full.generation.clone())
             }
         };

@@ -28,6 +28,9 @@ pub struct Part {
     pub meta: Option<Arc<Meta>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     outputs: Option<Arc<Outputs>>,
+    /// Where to divide a listing of the nodes. Only a large full part has these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stretch_ends: Vec<String>,
     /// Stored one to a line after the fields above.
     #[serde(skip)]
     nodes: Vec<Entry>,
@@ -67,6 +70,7 @@ impl Part {
             ended: ended.collect(),
             meta: cached.meta.clone().flatten(),
             outputs: cached.outputs.clone(),
+            stretch_ends: Vec::new(),
             nodes,
         }
     }
@@ -75,12 +79,22 @@ impl Part {
         lines::pack(std::iter::once(encode(self)).chain(self.nodes.iter().map(encode)))
     }
 
-    /// `None` if `body` is damaged.
-    pub fn unpack(body: &[u8]) -> Option<Self> {
+    /// `None` if `body` is damaged. `on_head` gets the part before its nodes are unpacked, which is
+    /// also before damage may show.
+    pub fn unpack(body: &[u8], on_head: &dyn Fn(&Self)) -> Option<Self> {
         let mut lines = lines::unpack(body);
         let mut part: Self = parse(lines.next()?)?;
+        on_head(&part);
         part.nodes = lines.map(parse).collect::<Option<_>>()?;
         (part.format == FIRST_FORMAT).then_some(part)
+    }
+
+    /// They are used before the checksum is known, so they may be anything.
+    pub fn has_usable_stretch_ends(&self) -> bool {
+        let ends = &self.stretch_ends;
+        !ends.is_empty()
+            && ends.is_sorted()
+            && ends.iter().all(|it| NodeKey::listed(it).is_of_a_node())
     }
 
     /// Whether it describes the objects that the state has under `meta`.

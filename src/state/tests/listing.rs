@@ -1,0 +1,49 @@
+//! Reading a state whose listing has several pages.
+
+use std::time::Duration;
+
+use pravo_backends::{CallKind, Fault};
+use tokio::time::Instant;
+
+use super::support::{Bucket, Paged, put};
+use crate::state::Phase;
+
+const LATENCY: Duration = Duration::from_secs(1);
+
+async fn add(bucket: &Bucket, prefix: &str, count: usize) {
+    let names = Vec::from_iter((0..count).map(|index| format!("{prefix}{index}")));
+    let names = Vec::from_iter(names.iter().map(String::as_str));
+    let txn = bucket.lock(&names).await;
+    for name in names {
+        put(&txn, name, &[]).await;
+    }
+    txn.end(Phase::Applied, "put").await.unwrap();
+}
+
+/// How many records a new runner finds, and how many requests in a row that takes it.
+async fn read(bucket: &Bucket, recent_snapshot_takes: u32) -> (usize, u64) {
+    let connection = bucket.store.connection();
+    connection.set_hook(move |call| match (call.kind, call.key) {
+        (CallKind::Now, _) | (_, "leases/") => None,
+        (_, "snapshot.recent") => Some(Fault::Delay(LATENCY * recent_snapshot_takes)),
+        _ => Some(Fault::Delay(LATENCY)),
+    });
+    let (state, started) = (
+        bucket.runner_on(&Paged::new(&connection, 1000)),
+        Instant::now(),
+    );
+    let records = state.view().await.unwrap().records().count();
+    (records, started.elapsed().as_secs())
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_later_pages_are_asked_for_at_once_and_before_the_snapshot_has_been_loaded() {
+    let bucket = Bucket::with(&[]).await;
+    add(&bucket, "a", 2950).await;
+    assert_eq!(read(&bucket, 1).await, (2950, 2));
+    assert_eq!(read(&bucket, 3).await, (2950, 3));
+
+    // These are only in the recent part, and make one stretch longer than a page.
+    add(&bucket, "a2_", 100).await;
+    assert_eq!(read(&bucket, 3).await, (3050, 3));
+}
