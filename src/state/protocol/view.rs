@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::holders::Leases;
 use super::{Holder, State};
@@ -21,6 +21,8 @@ use crate::state::objects::{DamagedNode, FoundNodes, NodeKey, Objects, Versioned
 pub struct View {
     /// Sorted by address.
     nodes: IndexMap<Addr, ViewedNode, FxBuildHasher>,
+    /// Those that say where they have moved to. There are few, so this spares most edges a search.
+    moved: FxHashSet<Addr>,
     /// These are not among `nodes`.
     damaged_nodes: Vec<DamagedNode>,
     /// Transactions that have a lease and no readable entry, so that their locks cannot be shown.
@@ -114,11 +116,14 @@ impl View {
         viewed.sort_unstable_keys();
         let mut view = Self {
             nodes: viewed,
+            moved: FxHashSet::default(),
             damaged_nodes: nodes.damaged,
             damaged_holders: Vec::new(),
         };
         view.check_against(&state.objects, &leases).await?;
         view.finish_moves();
+        let moved = view.nodes().filter(|node| node.moved_to.is_some());
+        view.moved = moved.map(|node| node.addr.clone()).collect();
         Ok((view, leases))
     }
 
@@ -239,7 +244,9 @@ impl View {
     /// `addr`, and each address that its record has moved on to.
     pub fn forwarded<'a>(&'a self, addr: &'a Addr) -> impl Iterator<Item = &'a Addr> {
         let moved_to = move |addr: &&Addr| {
-            let tombstone = self.node(addr).filter(|node| !node.is_occupied())?;
+            let tombstone = self
+                .node(self.moved.get(*addr)?)
+                .filter(|node| !node.is_occupied())?;
             tombstone.moved_to.as_ref()
         };
         // The limit ends a cycle of tombstones that point at each other.
