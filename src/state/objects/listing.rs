@@ -53,7 +53,8 @@ impl<'a> BegunListing<'a> {
         self.starts_over = true;
     }
 
-    /// The whole listing, sorted by key. `ends` gives the [`stretch_ends`], if there is a need.
+    /// The whole listing, sorted by key. `ends` gives the [`stretch_ends`], and is awaited only if
+    /// there are more pages.
     pub async fn finish(
         mut self,
         ends: impl Future<Output = Vec<String>>,

@@ -418,8 +418,8 @@ impl Locker<'_> {
         Ok(())
     }
 
-    /// Reads the nodes. The leases are listed again if a node names a holder that may have begun
-    /// after `rivals` was listed.
+    /// Reads the nodes, by listing them unless the state has been idle. The leases are listed again
+    /// if a node names a holder that may have begun after `rivals` was listed.
     async fn read_view(&self, rivals: &Rivals) -> Result<View, StateError> {
         let (own, leases) = (&self.own.entry.id, &rivals.leases);
         let nodes = match idle::nodes_if_alone(self.state, self.claim, own, leases).await? {

@@ -21,7 +21,7 @@ use crate::state::objects::{DamagedNode, FoundNodes, NodeKey, Objects, Versioned
 pub struct View {
     /// Sorted by address.
     nodes: IndexMap<Addr, ViewedNode, FxBuildHasher>,
-    /// Those that say where they have moved to. There are few, so this spares most edges a search.
+    /// The nodes that say where they have moved to. They are few, so most edges need no search.
     moved: FxHashSet<Addr>,
     /// These are not among `nodes`.
     damaged_nodes: Vec<DamagedNode>,
@@ -244,9 +244,8 @@ impl View {
     /// `addr`, and each address that its record has moved on to.
     pub fn forwarded<'a>(&'a self, addr: &'a Addr) -> impl Iterator<Item = &'a Addr> {
         let moved_to = move |addr: &&Addr| {
-            let tombstone = self
-                .node(self.moved.get(*addr)?)
-                .filter(|node| !node.is_occupied())?;
+            let moved = self.moved.get(*addr)?;
+            let tombstone = self.node(moved).filter(|node| !node.is_occupied())?;
             tombstone.moved_to.as_ref()
         };
         // The limit ends a cycle of tombstones that point at each other.
