@@ -33,7 +33,7 @@ pub(super) struct Cache {
     pub reading_meta: tokio::sync::Mutex<()>,
     /// The same for the snapshot.
     pub reading_snapshot: tokio::sync::Mutex<()>,
-    /// The stretch ends in the head of the snapshot that was last read, if it had any.
+    /// The last stretch ends that the head of a snapshot gave. Outdated ones cost only requests.
     pub stretch_ends: watch::Sender<Vec<String>>,
 }
 

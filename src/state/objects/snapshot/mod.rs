@@ -14,6 +14,7 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use pravo_backends::{Generation, Object, Tag};
+use tokio::task::JoinError;
 
 use self::part::Part;
 use super::cache::{CacheContents, StoredPart};
@@ -236,9 +237,12 @@ impl Snapshot<'_> {
             }
         };
         let unpacking = tokio::spawn(async move { Part::unpack(&packed?, &announce) });
-        let part = unpacking
-            .await
-            .unwrap_or_else(|error| resume_unwind(error.into_panic()));
+        let part = match unpacking.await.map_err(JoinError::try_into_panic) {
+            Ok(part) => part,
+            Err(Ok(panic)) => resume_unwind(panic),
+            // Only a runtime that is shutting down cancels the task, and it drops this one too.
+            Err(Err(_cancelled)) => std::future::pending().await,
+        };
         if part.is_none() && self.0.encryption().access() != Access::LocksOnly {
             tracing::info!("{key} is unreadable; reading its nodes one by one");
         }
