@@ -430,11 +430,7 @@ impl Run<'_> {
     /// Whether the node's record is marked to be read again.
     fn is_unread(&self, addr: &Addr) -> bool {
         let node = self.txn.node(addr);
-        node.is_some_and(|node| {
-            node.record
-                .as_ref()
-                .is_some_and(|old| old.refreshed_at.is_none())
-        })
+        node.is_some_and(|node| node.record.as_ref().is_some_and(Record::is_unread))
     }
 
     fn new_record(

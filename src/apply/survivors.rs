@@ -152,10 +152,7 @@ impl<'a> Survivors<'a> {
 
         self.any_at_risk
             .set(self.any_at_risk.get() || !at_risk.is_empty());
-        at_risk.retain(|addr| {
-            view.record(addr)
-                .is_some_and(|it| it.refreshed_at.is_some())
-        });
+        at_risk.retain(|addr| view.record(addr).is_some_and(|it| !it.is_unread()));
         let marks = stream::iter(&at_risk).map(|addr| txn.mark_unread(addr));
         let marked: Vec<_> = marks.buffer_unordered(CONCURRENT_REQUESTS).collect().await;
         Ok(marked.into_iter().collect::<Result<(), _>>()?)
@@ -174,17 +171,17 @@ impl<'a> Survivors<'a> {
         if !self.any_at_risk.get() {
             return Ok(());
         }
-        let is_unread = |record: &Record| is_live(record) && record.refreshed_at.is_none();
+        let is_in_doubt = |record: &Record| is_live(record) && record.is_unread();
         // If this apply made every change, no other part has left a record unread.
         let mut view = match own.len() == self.plan.changes.len() {
-            true => state.view_rereading(is_unread).await?,
+            true => state.view_rereading(is_in_doubt).await?,
             false => state.view().await?,
         };
         let now = Self::new(self.plan, applied, &view);
         let old_objects = self.plan.changes.values().flat_map(Change::old_objects);
         let mut types: HashSet<&str> = old_objects.map(|old| &*old.type_name).collect();
         types.retain(|type_name| !now.is_at_risk(type_name));
-        let is_due = |record: &Record| is_unread(record) && types.contains(&*record.type_name);
+        let is_due = |record: &Record| is_in_doubt(record) && types.contains(&*record.type_name);
         let due = view
             .records()
             .filter(|(addr, record)| is_due(record) && !view.is_held(addr));

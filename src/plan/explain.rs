@@ -113,7 +113,7 @@ impl Planner<'_> {
             return Some(Reason::Refreshed(match mode {
                 _ if reading.record.drifted_at.is_some() => return None,
                 RefreshMode::All => RefreshCause::All,
-                _ if record.refreshed_at.is_none() || self.is_unsettled(&node.addr) => {
+                _ if record.is_unread() || self.is_unsettled(&node.addr) => {
                     RefreshCause::ApplyCutShort
                 }
                 _ if digest != record.provider_config => RefreshCause::ProviderReconfigured,

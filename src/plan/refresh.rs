@@ -93,7 +93,7 @@ impl Planner<'_> {
         need: Need,
     ) -> bool {
         let suspect = self.is_unsettled(addr)
-            || record.refreshed_at.is_none()
+            || record.is_unread()
             || depends_on_the_clock(&record.type_name)
             || target.digest != record.provider_config;
         match self.options.refresh {

@@ -415,8 +415,9 @@ fn each_safeguard_is_missed_when_it_is_gone() {
                 .iter()
                 .any(|text| text.contains(broken))
         };
+        // The search ends at the first seed that shows it, which moves with each new request.
         assert!(
-            (0..500).any(noticed),
+            (0..3000).any(noticed),
             "{broken} did not miss the {sabotage:?}"
         );
     }

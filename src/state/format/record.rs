@@ -118,11 +118,16 @@ impl Record {
         self.mode == Mode::Managed
     }
 
+    /// Whether the record is marked to be read by the next plan, whatever else that plan skips.
+    pub fn is_unread(&self) -> bool {
+        self.refreshed_at.is_none()
+    }
+
     /// Whether `read` found nothing new, so that storing it would change only the time of the last
     /// read. Never true if either is marked to be read, since that mark must reach the node.
     pub(in crate::state) fn is_confirmed_by(&self, read: &Self) -> bool {
-        self.refreshed_at.is_some()
-            && read.refreshed_at.is_some()
+        !self.is_unread()
+            && !read.is_unread()
             && self.object == read.object
             && (self.gone, self.drifted_at) == (read.gone, read.drifted_at)
             && self.sensitive == read.sensitive

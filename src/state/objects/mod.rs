@@ -23,6 +23,7 @@ mod outputs;
 mod probe;
 mod results;
 mod snapshot;
+mod task;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -57,6 +58,7 @@ pub use self::results::FoundResults;
 use self::results::SavedResults;
 use self::snapshot::Snapshot;
 pub use self::snapshot::SnapshotTags;
+pub use self::task::result_of;
 use super::error::{Damage, StateError};
 use crate::encryption::Keyring;
 use crate::world::World;

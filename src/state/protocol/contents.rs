@@ -9,6 +9,7 @@ use super::idle::SeenIdle;
 use super::{State, View};
 use crate::state::error::StateError;
 use crate::state::format::{Meta, Outputs, ReadTime};
+use crate::state::objects::result_of;
 use crate::stopwatch;
 
 /// What a plan is made against, and an apply is checked against.
@@ -35,8 +36,7 @@ impl ReadAhead {
     /// Waits for the read, which only one caller gets. `None` if none was started.
     pub async fn finish(&self) -> Option<Result<Contents, StateError>> {
         let task = self.task().take()?;
-        let joined = task.await;
-        Some(joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))
+        Some(result_of(task).await)
     }
 
     pub fn cancel(&self) {

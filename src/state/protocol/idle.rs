@@ -9,7 +9,7 @@
 use super::holders::Leases;
 use super::{Claim, State};
 use crate::state::error::StateError;
-use crate::state::format::{StoredNode, TxnId};
+use crate::state::format::{Record, StoredNode, TxnId};
 use crate::state::objects::{FoundNodes, ListedEntry, Objects, SnapshotTags};
 
 /// What a state looked like at a time when it had no lease at all, not even a stale one.
@@ -68,7 +68,7 @@ pub async fn nodes_if_alone(
     };
     // A plan stores what it has read without a transaction. Drift raises a revision that the claim
     // may rely on, and a read lifts the mark that a destruction would have to set again.
-    let is_unread = |node: &StoredNode| (node.record.iter()).any(|it| it.refreshed_at.is_none());
+    let is_unread = |node: &StoredNode| node.record.as_ref().is_some_and(Record::is_unread);
     let unread = objects.nodes().cached_where(is_unread);
     let relied_on = claim.reads.keys().chain(claim.dependents.keys());
     let addrs = relied_on.chain(&unread);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use futures::{StreamExt, stream};
 
+use super::early_leases::EarlyLeases;
 use super::holders::Leases;
 use super::lease::Lease;
 use super::leftovers::Leftovers;
@@ -138,14 +139,6 @@ struct Locker<'a> {
     checking_holder: tokio::sync::Mutex<()>,
 }
 
-/// The leases, as listed after our own entry was written.
-struct Rivals {
-    leases: Leases,
-    /// Transactions that began before the listing. If one of these has no lease in it, it has
-    /// released its nodes. Any other holder may have begun since.
-    begun_before: HashSet<TxnId>,
-}
-
 /// What a transaction starts to run with.
 struct Running {
     logged: VersionedEntry,
@@ -162,7 +155,7 @@ enum Lockable {
     No(StateError),
 }
 
-impl Locker<'_> {
+impl<'a> Locker<'a> {
     async fn run(&self) -> Result<Running, StateError> {
         ensure_in_phase(&self.own.entry, Phase::Locking)?;
         // We wrote our lease and now read `meta.json`. A rekey, a copy or a collection marks
@@ -208,17 +201,8 @@ impl Locker<'_> {
 
     /// We wrote our entry and now list the leases, and so does each rival. So of two transactions,
     /// at least one sees the other, whether or not either has its locks yet.
-    async fn list_rivals(&self) -> Result<Rivals, StateError> {
-        let mut begun_before = self.state.objects.nodes().cached_holders();
-        begun_before.insert(self.own.entry.id.clone());
-        Ok(Rivals {
-            leases: self
-                .state
-                .locks()
-                .leases_with_own_entry(Some(self.own))
-                .await?,
-            begun_before,
-        })
+    async fn list_rivals(&self) -> Result<EarlyLeases<'a>, StateError> {
+        EarlyLeases::list(self.state, Some(self.own)).await
     }
 
     /// Who last held the nodes that we are about to lock, as far as the cache knows.
@@ -364,14 +348,17 @@ impl Locker<'_> {
     ///
     /// The leases are listed before the nodes. So a rival is either still among the holders, or
     /// has already written all that it ever will, which the view then shows.
-    async fn check_inputs(&self, mut rivals: Rivals) -> Result<(View, Leftovers), StateError> {
+    async fn check_inputs(
+        &self,
+        mut rivals: EarlyLeases<'a>,
+    ) -> Result<(View, Leftovers), StateError> {
         let own = &self.own.entry;
         // Locking took time, and nobody is displaced or blamed on the word of an old listing.
         if !self.has_no_conflicts(&rivals.leases) {
             rivals = self.list_rivals().await?;
             self.displace_conflicting(&rivals.leases).await?;
             // Displacing has changed the leases, so `read_view` must list them again.
-            rivals.begun_before.clear();
+            rivals.mark_outdated();
         }
         let mut view = self.read_view(&rivals).await?;
         // An edit that relies on nothing but its own nodes can be made beside damage to others.
@@ -418,22 +405,14 @@ impl Locker<'_> {
         Ok(())
     }
 
-    /// Reads the nodes, by listing them unless the state has been idle. The leases are listed again
-    /// if a node names a holder that may have begun after `rivals` was listed.
-    async fn read_view(&self, rivals: &Rivals) -> Result<View, StateError> {
+    /// Reads the nodes, by listing them unless the state has been idle.
+    async fn read_view(&self, rivals: &EarlyLeases<'a>) -> Result<View, StateError> {
         let (own, leases) = (&self.own.entry.id, &rivals.leases);
         let nodes = match idle::nodes_if_alone(self.state, self.claim, own, leases).await? {
             Some(nodes) => nodes,
             None => self.state.objects.nodes().all().await?,
         };
-        let leases = if nodes.names_only(&rivals.begun_before) {
-            rivals.leases.clone()
-        } else {
-            self.state
-                .locks()
-                .leases_with_own_entry(Some(self.own))
-                .await?
-        };
+        let leases = rivals.for_nodes(&nodes).await?;
         Ok(View::with_leases(self.state, nodes, leases).await?.0)
     }
 

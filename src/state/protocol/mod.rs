@@ -6,6 +6,7 @@
 mod claim;
 mod collector;
 mod contents;
+mod early_leases;
 mod history;
 mod holders;
 mod idle;

@@ -12,7 +12,7 @@ use crate::graph::Addr;
 use crate::state::error::{LostLock, StateError, Whereabouts};
 use crate::state::format::{
     CallId, Checkpoint, Edit, Intent, LogAction, LogEntry, LoggedChange, Outdated, Phase, PlanId,
-    Stamp, StoredNode, TxnId, Unrecognised, Unrecorded, Verb,
+    Record, Stamp, StoredNode, TxnId, Unrecognised, Unrecorded, Verb,
 };
 use crate::state::objects::{Attempt, Image, Side, VersionedEntry, VersionedNode};
 
@@ -369,7 +369,7 @@ impl Transaction {
             }
             // The node is still ours, which leaves three causes. One is that somebody is destroying
             // an object that may be the same as ours, and has marked the node to be read.
-            if (found.node.record.as_ref()).is_some_and(|record| record.refreshed_at.is_none()) {
+            if found.node.record.as_ref().is_some_and(Record::is_unread) {
                 self.marked_by_others.borrow_mut().insert(addr.clone());
             }
             // Another is that an earlier write of ours landed after we had given up on it. If that

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use futures::FutureExt;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::early_leases::EarlyLeases;
 use super::holders::Leases;
 use super::{Holder, State};
 use crate::graph::Addr;
@@ -65,19 +65,17 @@ impl View {
         state: &State,
         reading: impl Future<Output = Result<FoundNodes, StateError>>,
     ) -> Result<Self, StateError> {
-        let objects = &state.objects;
         // The snapshot usually names every holder, so the leases need not wait for the nodes.
         let early_leases = async {
-            objects.snapshot().load().await.ok()?;
-            let begun_before = objects.nodes().cached_holders();
-            Some((begun_before, state.locks().leases().await.ok()?))
+            state.objects.snapshot().load().await.ok()?;
+            EarlyLeases::list(state, None).await.ok()
         };
-        let (nodes, early) = tokio::try_join!(biased; reading, early_leases.map(Ok))?;
-        let (view, _) = match early.filter(|(begun_before, _)| nodes.names_only(begun_before)) {
-            Some((_, leases)) => Self::with_leases(state, nodes, leases).await?,
-            None => Self::of(state, nodes).await?,
+        let (nodes, early) = tokio::try_join!(biased; reading, async { Ok(early_leases.await) })?;
+        let leases = match early {
+            Some(early) => early.for_nodes(&nodes).await?,
+            None => state.locks().leases().await?,
         };
-        Ok(view)
+        Ok(Self::with_leases(state, nodes, leases).await?.0)
     }
 
     /// The view of `nodes`, which have just been read, and the leases that it goes by.

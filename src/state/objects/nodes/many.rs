@@ -12,7 +12,6 @@ use tokio::sync::oneshot;
 use super::{DamagedNode, Nodes};
 use crate::graph::Addr;
 use crate::state::error::StateError;
-use crate::state::format::TxnId;
 use crate::state::objects::cache::{KnownMeta, folder_of};
 use crate::state::objects::listing::{BegunListing, KEYS_IN_A_PAGE};
 use crate::state::objects::{CONCURRENT_REQUESTS, NodeKey, VersionedNode, keys};
@@ -25,14 +24,6 @@ pub const FEW_NODES: usize = 8;
 pub struct FoundNodes {
     pub sound: Vec<VersionedNode>,
     pub damaged: Vec<DamagedNode>,
-}
-
-impl FoundNodes {
-    /// Whether the last holder of each sound node is among `txns`.
-    pub fn names_only(&self, txns: &HashSet<TxnId>) -> bool {
-        let mut holders = self.sound.iter().flat_map(|found| &found.node.holder);
-        holders.all(|txn| txns.contains(txn))
-    }
 }
 
 impl<'a> Nodes<'a> {
@@ -76,12 +67,8 @@ impl<'a> Nodes<'a> {
     }
 
     /// Every cached node, once those of `addrs` have been read again. That is all nodes as they are
-    /// now only if the caller knows that no other has changed. If a listing takes fewer requests,
-    /// this is [`Self::all`].
+    /// now only if the caller knows that no other has changed.
     pub async fn all_rereading(self, addrs: &BTreeSet<&Addr>) -> Result<FoundNodes, StateError> {
-        if !self.are_few(addrs) {
-            return self.all().await;
-        }
         let known = self.0.meta().known().await?;
         let names = addrs.iter().map(|addr| NodeKey::of(addr)).collect();
         if !self.fetch_each(&known, names).await?.damaged.is_empty() {

@@ -10,17 +10,15 @@
 
 mod part;
 
-use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use pravo_backends::{Generation, Object, Tag};
-use tokio::task::JoinError;
 
 use self::part::Part;
 use super::cache::{CacheContents, StoredPart};
 use super::cas::{Attempt, compare_and_swap};
 use super::codec::{self, Codec};
-use super::{Access, Objects, WriteMode, keys};
+use super::{Access, Objects, WriteMode, keys, result_of};
 use crate::encryption::WrappedKey;
 use crate::state::error::{Damage, StateError};
 use crate::state::format::Meta;
@@ -237,12 +235,7 @@ impl Snapshot<'_> {
             }
         };
         let unpacking = tokio::spawn(async move { Part::unpack(&packed?, &announce) });
-        let part = match unpacking.await.map_err(JoinError::try_into_panic) {
-            Ok(part) => part,
-            Err(Ok(panic)) => resume_unwind(panic),
-            // Only a runtime that is shutting down cancels the task, and it drops this one too.
-            Err(Err(_cancelled)) => std::future::pending().await,
-        };
+        let part = result_of(unpacking).await;
         if part.is_none() && self.0.encryption().access() != Access::LocksOnly {
             tracing::info!("{key} is unreadable; reading its nodes one by one");
         }
