@@ -34,13 +34,22 @@ impl Plan {
 
     fn hash_of(&self, mut covered: Json, is_keyed: bool) -> String {
         if let Some(limit) = &self.limit {
-            covered = json!([covered, limit, self.owed]);
+            covered = Json::from([covered, json!(limit), json!(self.owed)]);
         }
         if let Some(inputs) = &self.provenance.inputs {
             // As with tags, the values count only once there is a lineage to key the hash.
             let names = Vec::from_iter(inputs.values.keys().chain(inputs.withheld.keys()));
             let values = is_keyed.then_some(&inputs.values);
-            covered = json!([covered, inputs.workspace, names, values]);
+            covered = Json::from([
+                covered,
+                json!(inputs.workspace),
+                json!(names),
+                json!(values),
+            ]);
+        }
+        // A remote output may be a secret. A plan with no such inputs keeps the hash of format 1.
+        if is_keyed && !self.outside_inputs.is_empty() {
+            covered = Json::from([covered, json!(self.outside_inputs)]);
         }
         // Half of the digest is withheld, so a hash cannot be extended into that of another plan.
         hex::encode(&Sha256::digest(covered.to_string())[..16])
@@ -72,15 +81,15 @@ impl Plan {
                 .entry(addr.clone())
                 .and_modify(|node| node.revision += 1);
         }
-        json!([
-            self.destroy,
-            lineage,
-            self.fingerprint,
-            tags,
-            self.providers,
-            expected,
-            self.outputs,
-            changes.collect::<Vec<_>>(),
+        Json::from([
+            json!(self.destroy),
+            json!(lineage),
+            json!(self.fingerprint),
+            json!(tags),
+            json!(self.providers),
+            json!(expected),
+            json!(self.outputs),
+            changes.collect(),
         ])
     }
 
@@ -107,14 +116,14 @@ impl Plan {
         });
         let mut tags = Vec::from_iter(self.provenance.tags.iter().map(|(name, _)| name));
         tags.sort();
-        json!([
-            self.destroy,
-            tags,
-            self.providers,
-            self.provider_settings,
-            self.depends_on,
-            outputs.collect::<Vec<_>>(),
-            changes.collect::<Vec<_>>(),
+        Json::from([
+            json!(self.destroy),
+            json!(tags),
+            json!(self.providers),
+            json!(self.provider_settings),
+            json!(self.depends_on),
+            outputs.collect(),
+            changes.collect(),
         ])
     }
 }

@@ -153,8 +153,8 @@ async fn plan_against(
     if options.applies_next {
         runtime.check_secrets_set(plan.depends_on.keys())?;
     }
+    plan.note_outside_inputs(runtime);
     if options.saves {
-        plan.note_outside_inputs(runtime);
         let started = stopwatch::now();
         plan.note_baseline(runtime, &contents.view).await;
         log_phase("note the baseline", started);

@@ -84,7 +84,11 @@ impl Runtime {
                 }
                 self.spec.supply(node, config, &result, &[], how);
             }
-            None => self.spec.withhold(node, config),
+            None => {
+                // An earlier visit may have read it, before its configuration became unknown.
+                (self.transients.outside_inputs.borrow_mut()).remove(&node.addr);
+                self.spec.withhold(node, config);
+            }
         }
         Ok(())
     }

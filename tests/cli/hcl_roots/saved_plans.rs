@@ -108,36 +108,69 @@ fn a_secret_is_looked_for_in_the_file_that_gave_it() {
     sandbox.pravo("apply p").succeeds();
 }
 
-#[test]
-fn a_changed_remote_output_stops_a_change_that_no_hash_covers() {
-    for reader in [
-        r#"input = "${terraform_data.first.id}-${data.terraform_remote_state.base.outputs.v}""#,
-        "provisioner \"local-exec\" {\n command = \"echo ${data.terraform_remote_state.base.outputs.v}\"\n}",
-    ] {
-        let sandbox = root(&format!(
-            r#"
+/// Ways to read a remote output that the hash of the reader's configuration does not show.
+const HIDDEN_READS: [&str; 2] = [
+    r#"input = "${terraform_data.first.id}-${data.terraform_remote_state.base.outputs.v}""#,
+    "provisioner \"local-exec\" {\n command = \"echo ${data.terraform_remote_state.base.outputs.v}\"\n}",
+];
+
+fn root_that_reads_a_remote_output(read: &str) -> Sandbox {
+    let sandbox = root(&format!(
+        r#"
 data "terraform_remote_state" "base" {{
   backend = "local"
   config  = {{ path = "base/terraform.tfstate" }}
 }}
 resource "terraform_data" "first" {{}}
 resource "terraform_data" "reader" {{
-  {reader}
+  {read}
 }}"#
-        ));
-        let publish = |value: &str| {
-            sandbox.write(
-                "base/main.tf",
-                format!("output \"v\" {{ value = \"{value}\" }}"),
-            );
-            sandbox.pravo("-C base apply --auto-approve").succeeds();
-        };
-        publish("one");
+    ));
+    publish(&sandbox, "one");
+    sandbox
+}
+
+fn publish(sandbox: &Sandbox, value: &str) {
+    sandbox.write(
+        "base/main.tf",
+        format!("output \"v\" {{ value = \"{value}\" }}"),
+    );
+    sandbox.pravo("-C base apply --auto-approve").succeeds();
+}
+
+#[test]
+fn a_changed_remote_output_stops_a_change_that_no_hash_covers() {
+    for read in HIDDEN_READS {
+        let sandbox = root_that_reads_a_remote_output(read);
         sandbox.pravo("plan --out p").succeeds();
-        publish("two");
+        publish(&sandbox, "two");
         (sandbox.pravo("apply p").exits(3)).mentions("it reads data.terraform_remote_state.base");
-        publish("one");
+        publish(&sandbox, "one");
         sandbox.pravo("apply p").succeeds();
+    }
+}
+
+#[test]
+fn an_approval_by_hash_does_not_cover_another_remote_output() {
+    for read in HIDDEN_READS {
+        let sandbox = root_that_reads_a_remote_output(read);
+        // A hash covers what may be secret only once there is a state.
+        sandbox.write("seed.tf", r#"resource "terraform_data" "seed" {}"#);
+        (sandbox.pravo("apply --auto-approve --target terraform_data.seed")).succeeds();
+        let hash_of = |command| {
+            let printed = sandbox.pravo(command).succeeds().text();
+            let hash = printed
+                .lines()
+                .find_map(|it| it.strip_prefix("Plan hash: "));
+            hash.unwrap().to_owned()
+        };
+        let hash = hash_of("plan");
+        assert_eq!(hash_of("plan --out p"), hash);
+        let approved = format!("apply --check {hash}");
+        publish(&sandbox, "two");
+        sandbox.pravo(&approved).exits(3).mentions(&hash);
+        publish(&sandbox, "one");
+        sandbox.pravo(&approved).succeeds().mentions("2 added");
     }
 }
 
