@@ -67,7 +67,7 @@ impl Plugin {
             schema: OnceCell::new_with(schema),
             config_schema: config_schema.clone(),
             provider_meta: meta_schema
-                .map(|block| encode(block, &Value::Null))
+                .map(|block| encode(&block.encoding(), &Value::Null))
                 .transpose()?
                 .flatten(),
             capabilities,
@@ -125,7 +125,7 @@ impl Provider for Plugin {
     }
 
     async fn configure(&self, config: &Value) -> Answer<()> {
-        let config = encode(&self.config_schema, config)?;
+        let config = encode(&self.config_schema.encoding(), config)?;
         let request = proto::ValidateProviderRequest {
             config: config.clone(),
         };
@@ -154,7 +154,7 @@ impl Provider for Plugin {
         };
         let request = proto::ValidateRequest {
             type_name: schema.name.clone(),
-            config: encode(&schema.block, config)?,
+            config: encode(&schema.block.encoding(), config)?,
             capabilities,
         };
         let response: proto::DiagnosticsResponse = self.connection.call(call, request).await?;
@@ -177,7 +177,7 @@ impl Provider for Plugin {
             .call("UpgradeResourceState", request)
             .await?;
         answer(response.diagnostics, || {
-            decode(&schema.block, response.state)
+            decode(&schema.block.encoding(), response.state)
         })
     }
 
@@ -201,9 +201,10 @@ impl Provider for Plugin {
     }
 
     async fn read(&self, schema: &Schema, current: &Object) -> Answer<Object> {
+        let encoding = schema.block.encoding();
         let request = proto::ReadRequest {
             type_name: schema.name.clone(),
-            state: encode(&schema.block, &current.value)?,
+            state: encode(&encoding, &current.value)?,
             private: current.private.clone(),
             provider_meta: self.provider_meta.clone(),
             capabilities: CLIENT_CAPABILITIES,
@@ -212,16 +213,23 @@ impl Provider for Plugin {
         let response: proto::ReadResponse = self.connection.call("ReadResource", request).await?;
         answer(response.diagnostics, || {
             refuse_deferral(response.deferred)?;
-            decode_object(schema, response.state, response.private, response.identity)
+            decode_object(
+                schema,
+                &encoding,
+                response.state,
+                response.private,
+                response.identity,
+            )
         })
     }
 
     async fn plan(&self, schema: &Schema, request: PlanRequest<'_>) -> Answer<PlanResponse> {
+        let encoding = schema.block.encoding();
         let request = proto::PlanRequest {
             type_name: schema.name.clone(),
-            prior: encode(&schema.block, &request.prior.value)?,
-            proposed: encode(&schema.block, request.proposed)?,
-            config: encode(&schema.block, request.config)?,
+            prior: encode(&encoding, &request.prior.value)?,
+            proposed: encode(&encoding, request.proposed)?,
+            config: encode(&encoding, request.config)?,
             private: request.prior.private.clone(),
             provider_meta: self.provider_meta.clone(),
             capabilities: CLIENT_CAPABILITIES,
@@ -234,6 +242,7 @@ impl Provider for Plugin {
             Ok(PlanResponse {
                 planned: decode_object(
                     schema,
+                    &encoding,
                     response.planned,
                     response.private,
                     response.identity,
@@ -249,11 +258,12 @@ impl Provider for Plugin {
     }
 
     async fn apply(&self, schema: &Schema, request: ApplyRequest<'_>) -> Answer<ApplyResponse> {
+        let encoding = schema.block.encoding();
         let request = proto::ApplyRequest {
             type_name: schema.name.clone(),
-            prior: encode(&schema.block, request.prior)?,
-            planned: encode(&schema.block, &request.planned.value)?,
-            config: encode(&schema.block, request.config)?,
+            prior: encode(&encoding, request.prior)?,
+            planned: encode(&encoding, &request.planned.value)?,
+            config: encode(&encoding, request.config)?,
             private: request.planned.private.clone(),
             provider_meta: self.provider_meta.clone(),
             identity: encode_identity(schema, request.planned.identity.as_ref())?,
@@ -264,7 +274,7 @@ impl Provider for Plugin {
             value: mut errors,
             warnings,
         } = split(response.diagnostics);
-        let value = decode(&schema.block, response.state).map_err(|error| match error {
+        let value = decode(&encoding, response.state).map_err(|error| match error {
             Error::Contract(found) => Error::Contract([errors.clone(), found].concat()),
             other => other,
         })?;
@@ -299,6 +309,7 @@ impl Provider for Plugin {
                 (String::new(), encode_identity(schema, Some(identity))?)
             }
         };
+        let encoding = schema.block.encoding();
         let request = proto::ImportRequest {
             type_name: schema.name.clone(),
             id,
@@ -315,7 +326,9 @@ impl Provider for Plugin {
             refuse_deferral(response.deferred)?;
             wanted
                 .into_iter()
-                .map(|stub| decode_object(schema, stub.state, stub.private, stub.identity))
+                .map(|stub| {
+                    decode_object(schema, &encoding, stub.state, stub.private, stub.identity)
+                })
                 .collect()
         })?;
         reply.warnings.extend(others.iter().map(|stub| {
@@ -343,14 +356,21 @@ impl Provider for Plugin {
         let response: proto::MoveResponse =
             self.connection.call("MoveResourceState", request).await?;
         answer(response.diagnostics, || {
-            decode_object(target, response.state, response.private, response.identity)
+            decode_object(
+                target,
+                &target.block.encoding(),
+                response.state,
+                response.private,
+                response.identity,
+            )
         })
     }
 
     async fn read_data(&self, schema: &Schema, config: &Value) -> Answer<Value> {
+        let encoding = schema.block.encoding();
         let request = proto::ReadDataRequest {
             type_name: schema.name.clone(),
-            config: encode(&schema.block, config)?,
+            config: encode(&encoding, config)?,
             provider_meta: self.provider_meta.clone(),
             capabilities: CLIENT_CAPABILITIES,
         };
@@ -358,7 +378,7 @@ impl Provider for Plugin {
             self.connection.call("ReadDataSource", request).await?;
         answer(response.diagnostics, || {
             refuse_deferral(response.deferred)?;
-            decode(&schema.block, response.state)
+            decode(&encoding, response.state)
         })
     }
 
@@ -367,9 +387,10 @@ impl Provider for Plugin {
         schema: &Schema,
         config: &Value,
     ) -> Answer<(Value, EphemeralLease)> {
+        let encoding = schema.block.encoding();
         let request = proto::OpenRequest {
             type_name: schema.name.clone(),
-            config: encode(&schema.block, config)?,
+            config: encode(&encoding, config)?,
             capabilities: CLIENT_CAPABILITIES,
         };
         let response: proto::OpenResponse = self
@@ -382,7 +403,7 @@ impl Provider for Plugin {
                 private: response.private,
                 renew_at: decode_time(response.renew_at),
             };
-            Ok((decode(&schema.block, response.result)?, lease))
+            Ok((decode(&encoding, response.result)?, lease))
         })
     }
 

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
+use crate::schema::Encoding;
 use crate::{
-    Answer, AttributePath, Block, Diagnostic, Error, Object, Reply, Schema, Step, Type, Value,
-    ValueError,
+    Answer, AttributePath, Diagnostic, Error, Object, Reply, Schema, Step, Type, Value, ValueError,
 };
 
 /// Generated from `provider.proto`. The result is kept in the repository, so that a build needs no
@@ -26,8 +26,11 @@ pub(super) fn packed(msgpack: Vec<u8>) -> proto::Encoded {
     }
 }
 
-pub(super) fn encode(block: &Block, value: &Value) -> Result<Option<proto::Encoded>, ValueError> {
-    Ok(Some(packed(block.encode_msgpack(value)?)))
+pub(super) fn encode(
+    encoding: &Encoding<'_>,
+    value: &Value,
+) -> Result<Option<proto::Encoded>, ValueError> {
+    Ok(Some(packed(encoding.encode_msgpack(value)?)))
 }
 
 pub(super) fn encode_identity(
@@ -38,7 +41,7 @@ pub(super) fn encode_identity(
         return Ok(None);
     };
     Ok(Some(proto::Identity {
-        data: encode(&schema.block, identity)?,
+        data: encode(&schema.block.encoding(), identity)?,
     }))
 }
 
@@ -48,11 +51,14 @@ pub(super) fn raw(attributes: &serde_json::Value) -> Option<proto::RawState> {
     })
 }
 
-pub(super) fn decode(block: &Block, encoded: Option<proto::Encoded>) -> Result<Value, Error> {
+pub(super) fn decode(
+    encoding: &Encoding<'_>,
+    encoded: Option<proto::Encoded>,
+) -> Result<Value, Error> {
     decode_with(
         encoded,
-        |bytes| block.decode_msgpack(bytes),
-        |json| block.decode_json(json),
+        |bytes| encoding.decode_msgpack(bytes),
+        |json| encoding.decode_json(json),
     )
 }
 
@@ -95,17 +101,19 @@ pub(super) fn decode_identity(
     let Some((schema, identity)) = schema.identity.as_ref().zip(identity) else {
         return Ok(None);
     };
-    Ok(Some(decode(&schema.block, identity.data)?).filter(|identity| !identity.is_null()))
+    Ok(Some(decode(&schema.block.encoding(), identity.data)?)
+        .filter(|identity| !identity.is_null()))
 }
 
 pub(super) fn decode_object(
     schema: &Schema,
+    encoding: &Encoding<'_>,
     state: Option<proto::Encoded>,
     private: Vec<u8>,
     identity: Option<proto::Identity>,
 ) -> Result<Object, Error> {
     Ok(Object {
-        value: decode(&schema.block, state)?,
+        value: decode(encoding, state)?,
         private,
         identity: decode_identity(schema, identity)?,
     })

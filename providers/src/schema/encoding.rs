@@ -8,28 +8,64 @@ use std::borrow::Cow;
 use super::{Attribute, Block, Nested, Nesting, Shape};
 use crate::{Type, Value, ValueError};
 
+/// Encodes and decodes the objects of one block. It is worth keeping for several values, since
+/// working out the type of a large block costs more than encoding an object does.
+pub(crate) struct Encoding<'a> {
+    block: &'a Block,
+    wire_type: Type,
+}
+
+impl Encoding<'_> {
+    pub(crate) fn encode_msgpack(&self, value: &Value) -> Result<Vec<u8>, ValueError> {
+        self.wire_type.encode_msgpack(&self.for_wire(value))
+    }
+
+    pub(crate) fn decode_msgpack(&self, bytes: &[u8]) -> Result<Value, ValueError> {
+        Ok(self.for_memory(self.wire_type.decode_msgpack(bytes)?))
+    }
+
+    pub(crate) fn decode_json(&self, json: &serde_json::Value) -> Result<Value, ValueError> {
+        Ok(self.for_memory(self.wire_type.decode_json(json)?))
+    }
+
+    fn for_wire<'v>(&self, value: &'v Value) -> Cow<'v, Value> {
+        let mut value = Cow::Borrowed(value);
+        if self.wire_type.contains_dynamic() {
+            self.block.tag_blocks(value.to_mut());
+        }
+        value
+    }
+
+    fn for_memory(&self, mut value: Value) -> Value {
+        self.block.untag_blocks(&mut value);
+        value
+    }
+}
+
 impl Block {
     /// The JSON that a state holds. Fails on an unknown.
     pub fn encode_json(&self, value: &Value) -> Result<serde_json::Value, ValueError> {
-        let wire_type = self.wire_type();
-        wire_type.encode_json(&self.for_wire(&wire_type, value))
+        let encoding = self.encoding();
+        encoding.wire_type.encode_json(&encoding.for_wire(value))
     }
 
     pub fn decode_json(&self, json: &serde_json::Value) -> Result<Value, ValueError> {
-        let mut value = self.wire_type().decode_json(json)?;
-        self.untag_blocks(&mut value);
-        Ok(value)
+        self.encoding().decode_json(json)
     }
 
     pub fn encode_msgpack(&self, value: &Value) -> Result<Vec<u8>, ValueError> {
-        let wire_type = self.wire_type();
-        wire_type.encode_msgpack(&self.for_wire(&wire_type, value))
+        self.encoding().encode_msgpack(value)
     }
 
     pub fn decode_msgpack(&self, bytes: &[u8]) -> Result<Value, ValueError> {
-        let mut value = self.wire_type().decode_msgpack(bytes)?;
-        self.untag_blocks(&mut value);
-        Ok(value)
+        self.encoding().decode_msgpack(bytes)
+    }
+
+    pub(crate) fn encoding(&self) -> Encoding<'_> {
+        Encoding {
+            block: self,
+            wire_type: self.wire_type(),
+        }
     }
 
     /// The type of this block's values in memory.
@@ -61,14 +97,6 @@ impl Block {
                 Shape::Value(value_type) => value_type.contains_dynamic(),
                 Shape::Nested(nested) | Shape::Block(nested) => nested.block.contains_dynamic(),
             })
-    }
-
-    fn for_wire<'a>(&self, wire_type: &Type, value: &'a Value) -> Cow<'a, Value> {
-        let mut value = Cow::Borrowed(value);
-        if wire_type.contains_dynamic() {
-            self.tag_blocks(value.to_mut());
-        }
-        value
     }
 
     fn blocks_mut<'a>(

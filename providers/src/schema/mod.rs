@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::encoding::Encoding;
 use crate::Type;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
