@@ -74,18 +74,16 @@ impl Applier<'_> {
         prepared: Prepared<'_>,
         portion: &Portion,
     ) -> Result<Report, ApplyError> {
-        let changes = prepared.remainder.plan.changes.len();
+        let (runtime, changes) = (prepared.runtime, prepared.remainder.plan.changes.len());
         match portion {
             Portion::Part { index, count } => {
-                prepared.runtime.make_room_for(changes / *count).await;
-                Box::pin(self.apply_part(prepared, *index, *count)).await
+                let applying = Box::pin(self.apply_part(prepared, *index, *count));
+                runtime.with_room_for(changes / *count, applying).await
             }
             _ => {
-                prepared.runtime.make_room_for(changes).await;
                 let select = |prepared: &Prepared<'_>| prepared.select(portion);
-                Ok(Box::pin(self.apply_stage(prepared, portion, select))
-                    .await?
-                    .0)
+                let applying = Box::pin(self.apply_stage(prepared, portion, select));
+                Ok(runtime.with_room_for(changes, applying).await?.0)
             }
         }
     }

@@ -4,8 +4,9 @@ use pravo_providers::Value;
 
 /// Providers keep some memory for each call, so their heaps grow with the size of the root.
 const MOST_NODES: usize = 2_000;
-/// A change takes several times as many calls as a read.
-const MOST_CHANGES: usize = MOST_NODES / 4;
+/// A change takes several times as many calls as a read. With many more than these, pravo and its
+/// providers together would take more memory than OpenTofu and its providers do.
+const MOST_CHANGES: usize = 300;
 /// A provider holds some ten copies of a value while it works on it.
 const MOST_BYTES: usize = 1 << 20;
 

@@ -211,16 +211,37 @@ impl Runtime {
         }
     }
 
-    /// Gives an apply of many `changes` new providers, which save memory. Those of its plan still
-    /// hold what they kept of each call. This comes before the first transaction.
-    pub async fn make_room_for(&self, changes: usize) {
+    /// Runs an apply of `changes`. If those are many it gets new providers, which save memory, since
+    /// those of its plan still hold what they kept of each call. They start while it takes its locks.
+    pub async fn with_room_for<T>(&self, changes: usize, apply: impl Future<Output = T>) -> T {
         let load = Load::of_changes(changes);
-        if load > Load::Light && self.transaction().is_none() {
-            self.pool.known_load.update(|known| known.max(load));
-            if !self.has_open_ephemerals() {
-                self.shut_down_providers().await;
-            }
+        if load == Load::Light || self.transaction().is_some() {
+            return apply.await;
         }
+        let mut in_use = Vec::from_iter(self.pool.targets.borrow().values().cloned());
+        in_use.retain(|target| (self.pool.processes.borrow()).contains_key(&self.key_of(target)));
+        self.pool.known_load.update(|known| known.max(load));
+        if self.has_open_ephemerals() {
+            return apply.await;
+        }
+        let shutting_down = self.shut_down_providers();
+        let restarting = async {
+            shutting_down.await;
+            // A failure is kept, and is reported by the first node that needs the provider.
+            join_all(in_use.iter().map(|target| self.connect(target))).await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            never = restarting => never,
+            outcome = apply => outcome,
+        }
+    }
+
+    fn key_of(&self, target: &Target) -> ProcessKey {
+        let Instance { source, addr, .. } = &*target.instance;
+        let (config, load) = (target.config.clone(), self.pool.known_load.get());
+        (source.clone(), addr.clone(), config, load)
     }
 
     pub async fn connect(&self, target: &Target) -> Result<Arc<dyn Provider>, RunError> {
@@ -228,12 +249,7 @@ impl Runtime {
         if target.config.is_some() {
             self.missing_secrets.check(&instance.addr)?;
         }
-        let key = (
-            instance.source.clone(),
-            instance.addr.clone(),
-            target.config.clone(),
-            self.pool.known_load.get(),
-        );
+        let key = self.key_of(target);
         let process = self
             .pool
             .processes
@@ -270,10 +286,13 @@ impl Runtime {
         }
     }
 
-    pub(super) async fn shut_down_providers(&self) {
+    /// The providers leave the pool at once, so whoever connects meanwhile gets a new one.
+    pub(super) fn shut_down_providers(&self) -> impl Future<Output = ()> {
         self.pool.processes.take();
         let started = self.pool.started.take();
-        join_all(started.iter().map(|provider| provider.shutdown())).await;
+        async move {
+            join_all(started.iter().map(|provider| provider.shutdown())).await;
+        }
     }
 }
 

@@ -95,7 +95,7 @@ impl Host for RealHost {
         let growth = match load {
             // Unless told otherwise, a provider is launched to let its heap grow fivefold.
             Load::Light => None,
-            Load::Moderate => Some("200"),
+            Load::Moderate => Some("300"),
             Load::Heavy => Some("100"),
         };
         let growth = growth.filter(|_| self.variable(GO_HEAP_GROWTH).is_none());
