@@ -73,6 +73,7 @@ pub async fn nodes_if_alone(
     let relied_on = claim.reads.keys().chain(claim.dependents.keys());
     let addrs = relied_on.chain(&unread);
     let addrs = (addrs.filter(|addr| !claim.writes.contains_key(*addr))).collect();
+    // Rereading would fall back on a listing, and the log would be listed for nothing.
     if !objects.nodes().are_few(&addrs) {
         return Ok(None);
     }

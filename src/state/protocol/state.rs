@@ -213,9 +213,6 @@ impl State {
         let nodes = self.objects.nodes();
         let wanted = nodes.cached_where(|node| node.record.as_ref().is_some_and(&is_wanted));
         let wanted = wanted.iter().collect();
-        if !nodes.are_few(&wanted) {
-            return self.view().await;
-        }
         View::read(self, nodes.all_rereading(&wanted))
             .await?
             .whole()

@@ -1,12 +1,14 @@
 //! Reading a state whose listing has several pages.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use pravo_backends::{CallKind, Fault};
 use tokio::time::Instant;
 
 use super::support::{Bucket, Paged, put};
-use crate::state::Phase;
+use crate::state::{Monitor, Phase};
 
 const LATENCY: Duration = Duration::from_secs(1);
 
@@ -46,4 +48,27 @@ async fn the_later_pages_are_asked_for_at_once_and_before_the_snapshot_has_been_
     // These are only in the recent part, and make one stretch longer than a page.
     add(&bucket, "a2_", 100).await;
     assert_eq!(read(&bucket, 3).await, (3050, 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_monitor_lists_the_nodes_of_a_large_apply_and_reads_only_those_that_changed() {
+    let bucket = Bucket::with(&[]).await;
+    let names = Vec::from_iter((0..100).map(|index| format!("a{index}")));
+    let txn = bucket
+        .lock(&Vec::from_iter(names.iter().map(String::as_str)))
+        .await;
+    let connection = bucket.store.connection();
+    let monitor = Monitor::new(bucket.runner_on(&connection));
+    monitor.observe().await.unwrap();
+
+    put(&txn, "a7", &[]).await;
+    let reads = Arc::new(AtomicUsize::new(0));
+    let counted = reads.clone();
+    connection.set_hook(move |call| {
+        let reads_a_node = call.kind == CallKind::Get && call.key.starts_with("nodes/");
+        counted.fetch_add(reads_a_node.into(), Ordering::Relaxed);
+        None
+    });
+    assert_eq!(monitor.observe().await.unwrap().view.records().count(), 1);
+    assert_eq!(reads.load(Ordering::Relaxed), 1);
 }

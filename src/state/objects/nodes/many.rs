@@ -67,8 +67,12 @@ impl<'a> Nodes<'a> {
     }
 
     /// Every cached node, once those of `addrs` have been read again. That is all nodes as they are
-    /// now only if the caller knows that no other has changed.
+    /// now only if the caller knows that no other has changed. If a listing takes fewer requests,
+    /// this is [`Self::all`].
     pub async fn all_rereading(self, addrs: &BTreeSet<&Addr>) -> Result<FoundNodes, StateError> {
+        if !self.are_few(addrs) {
+            return self.all().await;
+        }
         let known = self.0.meta().known().await?;
         let names = addrs.iter().map(|addr| NodeKey::of(addr)).collect();
         if !self.fetch_each(&known, names).await?.damaged.is_empty() {
