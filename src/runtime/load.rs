@@ -56,6 +56,7 @@ fn bytes_of_text(value: &Value) -> usize {
 mod tests {
     use super::Load::{Heavy, Light, Moderate};
     use super::*;
+    use crate::plan::{Options, plan};
     use crate::testing::Rig;
 
     #[tokio::test(start_paused = true)]
@@ -75,5 +76,15 @@ mod tests {
         let file = |number| format!("f{number}: File & {{name: \"{number}\"}}\n");
         let root = String::from_iter((0..=MOST_CHANGES).map(file));
         assert_eq!(Rig::with(&root).await.launches.take(), [Light, Moderate]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_provider_with_settings_is_restarted_only_once_the_apply_needs_it() {
+        let rig = Rig::default();
+        let runtime = rig.runtime(r#"a: File & {name: "a"}"#);
+        (plan(&runtime, &rig.state(), &Options::default()).await).unwrap();
+        let idle_apply = tokio::time::sleep(std::time::Duration::from_secs(1));
+        runtime.with_room_for(MOST_CHANGES + 1, idle_apply).await;
+        assert_eq!(rig.launches.take(), [Light]);
     }
 }

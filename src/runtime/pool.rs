@@ -211,30 +211,43 @@ impl Runtime {
         }
     }
 
-    /// Runs an apply of `changes`. If those are many it gets new providers, which save memory, since
-    /// those of its plan still hold what they kept of each call. They start while it takes its locks.
+    /// Runs an apply of `changes`. If those are many, the apply gets new providers, which save
+    /// memory. The providers of its plan still hold what they kept of each call.
     pub async fn with_room_for<T>(&self, changes: usize, apply: impl Future<Output = T>) -> T {
         let load = Load::of_changes(changes);
         if load == Load::Light || self.transaction().is_some() {
             return apply.await;
         }
-        let mut in_use = Vec::from_iter(self.pool.targets.borrow().values().cloned());
-        in_use.retain(|target| (self.pool.processes.borrow()).contains_key(&self.key_of(target)));
+        // This has to come before the load changes, since the load is part of a process's key.
+        let running = self.running_targets();
         self.pool.known_load.update(|known| known.max(load));
         if self.has_open_ephemerals() {
             return apply.await;
         }
-        let shutting_down = self.shut_down_providers();
+        self.shut_down_providers().await;
         let restarting = async {
-            shutting_down.await;
-            // A failure is kept, and is reported by the first node that needs the provider.
-            join_all(in_use.iter().map(|target| self.connect(target))).await;
+            join_all(running.iter().map(|target| self.start_if_simple(target))).await;
             std::future::pending().await
         };
         tokio::select! {
             biased;
             never = restarting => never,
             outcome = apply => outcome,
+        }
+    }
+
+    fn running_targets(&self) -> Vec<Target> {
+        let (targets, processes) = (self.pool.targets.borrow(), self.pool.processes.borrow());
+        let is_running = |target: &&Target| processes.contains_key(&self.key_of(target));
+        targets.values().filter(is_running).cloned().collect()
+    }
+
+    /// Starts a provider before it is needed, if it takes no settings. Any other may log in, with
+    /// ephemeral values that are no longer valid.
+    async fn start_if_simple(&self, target: &Target) {
+        if let Ok(false) = self.takes_configuration(&target.instance.source).await {
+            // A failure is kept, and is reported by the first node that needs the provider.
+            let _ = self.connect(target).await;
         }
     }
 
@@ -286,13 +299,10 @@ impl Runtime {
         }
     }
 
-    /// The providers leave the pool at once, so whoever connects meanwhile gets a new one.
-    pub(super) fn shut_down_providers(&self) -> impl Future<Output = ()> {
+    pub(super) async fn shut_down_providers(&self) {
         self.pool.processes.take();
         let started = self.pool.started.take();
-        async move {
-            join_all(started.iter().map(|provider| provider.shutdown())).await;
-        }
+        join_all(started.iter().map(|provider| provider.shutdown())).await;
     }
 }
 

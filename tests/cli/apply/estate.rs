@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pravo_harness::Backend;
+use pravo_harness::{Backend, Sandbox};
 
 use crate::support::roots::{assert_recorded, initialised};
 
@@ -106,4 +106,14 @@ fn live_through(backend: Backend, source: impl Fn(u8) -> String) {
         ));
     assert_eq!(units(), 0);
     assert_recorded(&sandbox, &[]);
+}
+
+#[test]
+fn a_large_apply_replaces_the_provider_of_its_plan_once() {
+    let sandbox = Sandbox::new(Backend::Directory);
+    sandbox.write("main.tf", r#"resource "null_resource" "n" { count = 301 }"#);
+    sandbox.pravo("init").succeeds();
+    let applied = sandbox.pravo("apply --auto-approve -v").succeeds();
+    assert_eq!(applied.stderr.matches("provider started").count(), 2);
+    applied.mentions("301 added");
 }
