@@ -30,8 +30,11 @@ pub struct Plan {
     pub files: BTreeMap<String, String>,
     /// What the root's functions read from the disk.
     pub files_read: Vec<FileRead>,
-    /// A digest of each environment variable and remote state that a change with no hash reads.
+    /// A digest of each environment variable and remote state that a change reads where its hash
+    /// does not cover that: behind an unknown value, or in a provisioner.
     pub outside_inputs: BTreeMap<Addr, String>,
+    /// It was saved by another command, and so may have been approved long ago.
+    pub is_from_file: bool,
     /// The nodes that are read by conditions which only the apply can decide.
     pub undecided: Vec<Addr>,
     /// What `--rebase` compares. Only a saved plan has one.

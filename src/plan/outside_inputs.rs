@@ -2,6 +2,7 @@
 //!
 //! The hash of a change's configuration shows that, but a change that is partly unknown has no
 //! hash, and none covers a provisioner. For those the plan keeps a digest of each such input.
+//! The digests count in the plan's own hash, and the apply of a saved plan compares them.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +21,7 @@ impl Plan {
 
     /// An input of `change` that no hash covers, and that is no longer what the plan saw.
     pub fn changed_outside_input(&self, runtime: &Runtime, change: &Change) -> Option<Addr> {
-        if self.outside_inputs.is_empty() {
+        if !self.is_from_file || self.outside_inputs.is_empty() {
             return None;
         }
         let has_changed = |(input, now): &(Addr, String)| {
@@ -34,14 +35,22 @@ impl Plan {
 /// The inputs from outside that `change` reads and that its hash does not cover, as they are now.
 fn digests(runtime: &Runtime, change: &Change) -> BTreeMap<Addr, String> {
     let (spec, addr) = (&runtime.spec, &change.addr);
-    let runs_commands = || (spec.commands_formula(addr, Provisioning::AfterCreation)).is_some();
+    let runs_commands = || {
+        change.created_type().is_some()
+            && (spec.commands_formula(addr, Provisioning::AfterCreation)).is_some()
+    };
     if !change.evaluates_its_node() || (change.config_hash().is_some() && !runs_commands()) {
         return BTreeMap::new();
     }
     let graph = spec.graph();
     // A provider takes its settings from the environment of the apply, and a record is fixed.
     let inputs = |reader: &Addr| {
-        let passes_on = |kind| matches!(kind, Kind::Call | Kind::Link | Kind::Output);
+        let passes_on = |kind| {
+            matches!(
+                kind,
+                Kind::Call | Kind::Link | Kind::Output | Kind::Env | Kind::RemoteOutputs
+            )
+        };
         let node = (graph.get(reader)).filter(|node| node.addr == *addr || passes_on(node.kind));
         node.into_iter().flat_map(|node| &node.depends_on)
     };

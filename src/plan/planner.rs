@@ -417,7 +417,7 @@ impl<'a> Planner<'a> {
                 visit => visit?,
             },
             Kind::Ephemeral | Kind::RemoteOutputs if self.awaited_input(node).is_some() => {
-                self.runtime.spec.withhold(node, &config);
+                self.runtime.withhold_transient(node, &config);
                 Visit::default()
             }
             _ => {

@@ -84,13 +84,15 @@ impl Runtime {
                 }
                 self.spec.supply(node, config, &result, &[], how);
             }
-            None => {
-                // An earlier visit may have read it, before its configuration became unknown.
-                (self.transients.outside_inputs.borrow_mut()).remove(&node.addr);
-                self.spec.withhold(node, config);
-            }
+            None => self.withhold_transient(node, config),
         }
         Ok(())
+    }
+
+    /// Leaves such a node unknown, even if an earlier visit gave it a result.
+    pub fn withhold_transient(&self, node: &Node, config: &Config) {
+        (self.transients.outside_inputs.borrow_mut()).remove(&node.addr);
+        self.spec.withhold(node, config);
     }
 
     /// Whether any environment variable that is no secret, or any remote state, has been read.

@@ -150,28 +150,76 @@ fn a_changed_remote_output_stops_a_change_that_no_hash_covers() {
     }
 }
 
+fn hash_of(sandbox: &Sandbox, command: &str) -> String {
+    let printed = sandbox.pravo(command).succeeds().text();
+    let hash = (printed.lines()).find_map(|it| it.strip_prefix("Plan hash: "));
+    hash.unwrap().to_owned()
+}
+
 #[test]
 fn an_approval_by_hash_does_not_cover_another_remote_output() {
-    for read in HIDDEN_READS {
+    let through_another_state = "input = data.terraform_remote_state.later.outputs.w";
+    for read in HIDDEN_READS.into_iter().chain([through_another_state]) {
         let sandbox = root_that_reads_a_remote_output(read);
+        sandbox.write(
+            "more.tf",
+            r#"
+resource "terraform_data" "seed" {}
+data "terraform_remote_state" "later" {
+  backend  = "local"
+  config   = { path = "base/terraform.tfstate" }
+  defaults = { w = "${terraform_data.first.id}-${data.terraform_remote_state.base.outputs.v}" }
+}"#,
+        );
         // A hash covers what may be secret only once there is a state.
-        sandbox.write("seed.tf", r#"resource "terraform_data" "seed" {}"#);
         (sandbox.pravo("apply --auto-approve --target terraform_data.seed")).succeeds();
-        let hash_of = |command| {
-            let printed = sandbox.pravo(command).succeeds().text();
-            let hash = printed
-                .lines()
-                .find_map(|it| it.strip_prefix("Plan hash: "));
-            hash.unwrap().to_owned()
-        };
-        let hash = hash_of("plan");
-        assert_eq!(hash_of("plan --out p"), hash);
+        let hash = hash_of(&sandbox, "plan");
+        assert_eq!(hash_of(&sandbox, "plan --out p"), hash);
         let approved = format!("apply --check {hash}");
         publish(&sandbox, "two");
         sandbox.pravo(&approved).exits(3).mentions(&hash);
         publish(&sandbox, "one");
         sandbox.pravo(&approved).succeeds().mentions("2 added");
     }
+}
+
+#[test]
+fn a_remote_state_that_waits_for_a_drifted_resource_leaves_the_hash_alone() {
+    let sandbox = root(
+        r#"
+resource "local_file" "drifting" {
+  filename = "drifting"
+  content  = "x"
+}
+data "terraform_remote_state" "base" {
+  backend    = "local"
+  config     = { path = "base/terraform.tfstate" }
+  depends_on = [local_file.drifting]
+}"#,
+    );
+    publish(&sandbox, "one");
+    sandbox
+        .shell("pravo init && pravo apply --auto-approve")
+        .succeeds();
+    sandbox.write(
+        "reader.tf",
+        r#"resource "terraform_data" "reader" { input = data.terraform_remote_state.base.outputs.v }"#,
+    );
+    fs::remove_file(sandbox.path("drifting")).unwrap();
+    // The first plan reads the remote state before it finds the drift, which it then stores.
+    let hash = hash_of(&sandbox, "plan");
+    (sandbox.pravo(&format!("apply --check {hash}")).succeeds()).mentions("2 added");
+}
+
+#[test]
+fn a_plain_apply_takes_the_remote_outputs_as_they_are_by_then() {
+    let sandbox = root_that_reads_a_remote_output(HIDDEN_READS[0]);
+    let mut apply = sandbox.spawn("apply");
+    apply.wait_for_output("Enter a value");
+    publish(&sandbox, "two");
+    apply.type_line("yes");
+    apply.finish().succeeds();
+    (sandbox.pravo("state show terraform_data.reader")).mentions("-two");
 }
 
 #[test]
