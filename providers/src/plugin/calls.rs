@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use async_trait::async_trait;
 use tokio::sync::OnceCell;
 
+use super::accepted::{Accepted, Question};
 use super::connection::Connection;
 use super::wire::{
     CLIENT_CAPABILITIES, answer, decode, decode_identity, decode_object, decode_path, decode_time,
@@ -28,6 +29,7 @@ pub(super) struct Plugin {
     /// A null for a provider that has a schema for module metadata; pravo has none to give.
     provider_meta: Option<proto::Encoded>,
     capabilities: Capabilities,
+    accepted: Accepted,
     stop_requested: AtomicBool,
 }
 
@@ -71,6 +73,7 @@ impl Plugin {
                 .transpose()?
                 .flatten(),
             capabilities,
+            accepted: Accepted::default(),
             stop_requested: AtomicBool::new(false),
         })
     }
@@ -142,6 +145,8 @@ impl Provider for Plugin {
         };
         let configured: proto::DiagnosticsResponse =
             self.connection.call("ConfigureProvider", request).await?;
+        // A provider that is configured may be stricter.
+        self.accepted.clear();
         answer(configured.diagnostics, || Ok(()))?.collect_into(&mut reply.warnings);
         Ok(reply)
     }
@@ -157,7 +162,14 @@ impl Provider for Plugin {
             config: encode(&schema.block.encoding(), config)?,
             capabilities,
         };
+        let question = Question::new(call, &request);
+        if self.accepted.contains(&question) {
+            return Ok(Reply::new(()));
+        }
         let response: proto::DiagnosticsResponse = self.connection.call(call, request).await?;
+        if response.diagnostics.is_empty() {
+            self.accepted.insert(question);
+        }
         answer(response.diagnostics, || Ok(()))
     }
 

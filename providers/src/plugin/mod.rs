@@ -1,5 +1,6 @@
 //! Running a provider's binary and talking to it.
 
+mod accepted;
 mod calls;
 mod connection;
 mod output;

@@ -187,6 +187,8 @@ impl Children {
             Err(error) => return Err(error),
         };
         let leader = guard.as_ref().map(Pid::from_child);
+        #[cfg(target_os = "linux")]
+        loosen_timers();
         command
             .env("PLUGIN_UNIX_SOCKET_DIR", sockets.path())
             .process_group(Pid::as_raw(leader));
@@ -405,6 +407,16 @@ fn die_with_parent(command: &mut Command) {
     };
     // SAFETY: the closure makes two system calls. It neither allocates nor takes a lock.
     unsafe { command.pre_exec(request) };
+}
+
+/// Lets the kernel fire the timers of this thread, and of the processes that it starts, up to a
+/// millisecond late. A busy Go program otherwise wakes from thousands of tiny sleeps each second,
+/// which on a virtual machine takes a tenth of a provider's CPU time.
+#[cfg(target_os = "linux")]
+fn loosen_timers() {
+    const SLACK_NANOSECONDS: u64 = 1_000_000;
+    // If a sandbox forbids it, the provider is only a little slower.
+    let _ = rustix::thread::set_current_timer_slack(SLACK_NANOSECONDS.try_into().ok());
 }
 
 /// A binary that was just installed stays busy while a child of another thread, forked during the

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use pravo_providers::{
-    Action, Error, Executable, ImportKey, LaunchOptions, MoveRequest, Object, Operation, Outcome,
-    PlanOptions, PlannedChange, Provider, ProviderSchema, Schema, SchemaCache, Source,
+    Action, Error, Executable, Family, ImportKey, LaunchOptions, MoveRequest, Object, Operation,
+    Outcome, PlanOptions, PlannedChange, Provider, ProviderSchema, Schema, SchemaCache, Source,
     StoredObject, Value, apply_change, call_function, import, incompatibilities, launch,
     move_object, open_ephemeral, plan_change, plan_destroy, read_data, refresh, upgrade,
 };
@@ -555,4 +555,34 @@ fn opentofu_understands_the_same_messages() {
     assert!(!read("terraform.tfstate").contains("token-for-t"));
     run(&["destroy", "-auto-approve"]);
     assert!(read("cloud/journal").contains("delete a done"));
+}
+
+#[tokio::test]
+async fn a_provider_is_asked_again_only_about_what_it_has_not_accepted_since_it_was_configured() {
+    let host = Host::unconfigured().await;
+    let validate = async |family, name: &str| {
+        let config = host.thing().block.conform(value(json!({"name": name})));
+        (host
+            .provider
+            .validate(family, host.thing(), &config.unwrap()))
+        .await
+    };
+    validate(Family::Resource, "early").await.unwrap();
+    let settings = host.schema.provider.conform(Value::Null).unwrap();
+    host.provider.configure(&settings).await.unwrap();
+    validate(Family::Resource, "good").await.unwrap();
+    validate(Family::Resource, "not good").await.unwrap_err();
+
+    // From here on, each question that is put to the provider fails.
+    host.provider.shutdown().await;
+    validate(Family::Resource, "good").await.unwrap();
+    for (family, name) in [
+        (Family::Resource, "early"),
+        (Family::Resource, "not good"),
+        (Family::Resource, "other"),
+        (Family::DataSource, "good"),
+    ] {
+        let answer = validate(family, name).await;
+        assert!(matches!(answer, Err(Error::Call(_))), "{name}: {answer:?}");
+    }
 }
