@@ -5,11 +5,11 @@ use std::time::Duration;
 use super::run::Run;
 use super::survivors::Survivors;
 use super::{ApplyError, Portion, Report, Tally, call, checks, outputs};
-use crate::graph::Occasion;
+use crate::graph::{Addr, Occasion};
 use crate::plan::{Marked, Marks, Plan, PlanFile, Remainder, Selection, Staleness};
 use crate::runtime::{Event, RunError, Runtime, Stage};
 use crate::state::{
-    Contents, Invocation, Meta, Outputs, Phase, State, StateError, Transaction, View,
+    Contents, Ended, Invocation, Meta, Outputs, Phase, State, StateError, Transaction, View,
 };
 use crate::stopwatch::{self, log_phase};
 
@@ -250,25 +250,18 @@ impl<'a> Prepared<'a> {
         applied.outputs.extend(stamped.cloned());
         let remaining = self.mark(file, applied.clone()).await;
 
-        let (id, state) = (txn.id().clone(), txn.state());
+        let id = txn.id().clone();
         let phase = match (ending.interrupted, ending.errors.is_empty()) {
             (true, _) => Phase::Interrupted,
             (false, true) => Phase::Applied,
             (false, false) => Phase::Failed,
         };
         txn.note_failures(&ending.failed);
-        match txn.end(phase, &ending.tally.to_string()).await {
-            Ok(()) if runtime.interrupts.stage() == Stage::Calm => {
-                let checking =
-                    Box::pin(survivors.check(runtime, &state, &applied, &ending.finished));
-                if let Some(Err(error)) = runtime.interrupts.unless(Stage::Drain, checking).await {
-                    tracing::info!(
-                        "the surviving objects are left for the next plan to read: {error}"
-                    );
-                }
-                state.keep_snapshot_current().await
+        match txn.conclude(phase, &ending.tally.to_string()).await {
+            Ok(ended) => {
+                let tidying = self.tidy_up(&ended, &survivors, &applied, &ending.finished);
+                tokio::join!(ended.release_lease(), Box::pin(tidying));
             }
-            Ok(()) => {}
             Err(error) if error.is_lock_lost() && ending.lost_lock() => {}
             Err(error) => ending.errors.push(error.into()),
         }
@@ -283,6 +276,25 @@ impl<'a> Prepared<'a> {
                 outputs,
             }),
         }
+    }
+
+    /// Does after a transaction what the next plan would otherwise have to do.
+    async fn tidy_up(
+        &self,
+        txn: &Ended,
+        survivors: &Survivors<'_>,
+        applied: &Marks,
+        finished: &[Addr],
+    ) {
+        let interrupts = &self.runtime.interrupts;
+        if interrupts.stage() != Stage::Calm {
+            return;
+        }
+        let checking = survivors.check(self.runtime, txn, applied, finished);
+        if let Some(Err(error)) = interrupts.unless(Stage::Drain, checking).await {
+            tracing::info!("the surviving objects are left for the next plan to read: {error}");
+        }
+        txn.state().keep_snapshot_current().await
     }
 
     /// Marks the applied changes in `file`, and returns how many are left. The state's stamps make

@@ -15,7 +15,7 @@ use crate::graph::Addr;
 use crate::plan::{self, Change, Marks, Namesakes, Plan};
 use crate::runtime::{Event, RunError, Runtime};
 use crate::state::{
-    CONCURRENT_REQUESTS, Checkpoint, Mode, Record, State, StoredNode, Transaction, View,
+    CONCURRENT_REQUESTS, Checkpoint, Ended, Mode, Record, StoredNode, Transaction, View,
 };
 
 /// The attributes that name an object in many providers, whether or not they are required.
@@ -164,17 +164,18 @@ impl<'a> Survivors<'a> {
     pub async fn check(
         &self,
         runtime: &Runtime,
-        state: &State,
+        txn: &Ended,
         applied: &Marks,
         own: &[Addr],
     ) -> Result<(), RunError> {
         if !self.any_at_risk.get() {
             return Ok(());
         }
+        let state = txn.state();
         let is_in_doubt = |record: &Record| is_live(record) && record.is_unread();
         // If this apply made every change, no other part has left a record unread.
         let mut view = match own.len() == self.plan.changes.len() {
-            true => state.view_rereading(is_in_doubt).await?,
+            true => txn.view_rereading(is_in_doubt).await?,
             false => state.view().await?,
         };
         let now = Self::new(self.plan, applied, &view);

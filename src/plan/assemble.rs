@@ -127,6 +127,10 @@ impl Planner<'_> {
 }
 
 impl Findings {
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.changes.values()
+    }
+
     pub fn assemble(
         self,
         runtime: &Runtime,

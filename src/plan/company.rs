@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Plan, Warning};
+use super::{Change, Plan, Provenance, Warning};
 use crate::graph::Addr;
 use crate::state::{LogEntry, Mode, State, StoredNode, TxnId, View};
 
@@ -47,28 +47,45 @@ pub trait Ancestry {
     fn is_shallow(&self) -> bool;
 }
 
-impl Plan {
-    /// Fills in [`Plan::company`]. This reads one entry of the log for each transaction that holds
-    /// one of the plan's nodes or last wrote one that it destroys, and with an `ancestry`, any other
-    /// that it changes.
-    pub async fn note_company(
-        &mut self,
-        state: &State,
+/// The entries of the log that [`Plan::note_company`] goes by.
+#[derive(Default)]
+pub struct CompanyLog(BTreeMap<TxnId, LogEntry>);
+
+impl CompanyLog {
+    /// The transactions that hold the node of one of `changes`, or last wrote one whose history the
+    /// plan shows.
+    pub(super) fn wanted<'a>(
+        changes: impl Iterator<Item = &'a Change>,
         view: &View,
-        ancestry: Option<&dyn Ancestry>,
-    ) {
-        let node_of = |change: &Change| view.node(change.moved_from().unwrap_or(&change.addr));
-        let changes = (self.counted()).filter_map(|change| Some((change, &**node_of(change)?)));
-        let has_history = |change: &Change| {
-            change.mode() == Mode::Managed && (change.destroys() || ancestry.is_some())
-        };
+        provenance: &Provenance,
+    ) -> BTreeSet<TxnId> {
         let mut wanted = BTreeSet::new();
-        let changes: Vec<(&Change, &StoredNode)> = changes.collect();
-        for (change, node) in &changes {
-            wanted.extend(last_writer(node).filter(|_| has_history(change)));
+        for (change, node) in with_nodes(changes, view) {
+            wanted.extend(last_writer(node).filter(|_| shows_history(change, provenance)));
             wanted.extend(node.holder.as_ref().filter(|_| view.is_held(&node.addr)));
         }
-        let log = read_entries(state, wanted).await;
+        wanted.into_iter().cloned().collect()
+    }
+
+    /// A plan must work with credentials that cannot read the log, so a failure is only logged.
+    pub(super) async fn read(state: &State, txns: BTreeSet<TxnId>) -> Self {
+        let read = async |txn: TxnId| match state.log_entry(&txn).await {
+            Ok(entry) => Some((txn, entry?)),
+            Err(error) => {
+                tracing::info!("reading the log: {error}");
+                None
+            }
+        };
+        let entries = stream::iter(txns).map(read).buffered(CONCURRENT_READS);
+        let entries: Vec<_> = entries.collect().await;
+        Self(entries.into_iter().flatten().collect())
+    }
+}
+
+impl Plan {
+    /// Fills in [`Plan::company`]. There is an `ancestry` if the plan is made in a git checkout.
+    pub fn note_company(&mut self, log: &CompanyLog, view: &View, ancestry: Option<&dyn Ancestry>) {
+        let CompanyLog(log) = log;
         let mut known = BTreeMap::new();
         let mut is_unmerged = |entry: &LogEntry| {
             let (applied, plan) = (&entry.invocation.git_revision, &entry.invocation.plan);
@@ -85,9 +102,9 @@ impl Plan {
         };
 
         let mut company = BTreeMap::new();
-        for (change, node) in changes {
+        for (change, node) in with_nodes(self.changes.values(), view) {
             let last_applied = match last_writer(node).and_then(|txn| log.get(txn)) {
-                _ if !has_history(change) => None,
+                _ if !shows_history(change, &self.provenance) => None,
                 Some(entry) => Some(LastApply::of(entry, is_unmerged(entry))),
                 None => (node.record.as_ref()).map(|record| LastApply::at(record.applied_at)),
             };
@@ -146,21 +163,20 @@ fn last_writer(node: &StoredNode) -> Option<&TxnId> {
     }
 }
 
-/// A plan must work with credentials that cannot read the log, so a failure is only logged.
-async fn read_entries<'a>(
-    state: &State,
-    txns: BTreeSet<&'a TxnId>,
-) -> BTreeMap<&'a TxnId, LogEntry> {
-    let read = async |txn: &'a TxnId| match state.log_entry(txn).await {
-        Ok(entry) => Some((txn, entry?)),
-        Err(error) => {
-            tracing::info!("reading the log: {error}");
-            None
-        }
-    };
-    let entries = stream::iter(txns).map(read).buffered(CONCURRENT_READS);
-    let entries: Vec<_> = entries.collect().await;
-    entries.into_iter().flatten().collect()
+/// Each of the changes that count, with its node, if the state has one.
+fn with_nodes<'c, 'v>(
+    changes: impl Iterator<Item = &'c Change>,
+    view: &'v View,
+) -> impl Iterator<Item = (&'c Change, &'v StoredNode)> {
+    let node_of = |change: &Change| view.node(change.moved_from().unwrap_or(&change.addr));
+    let counted = changes.filter(|change| !change.is_bookkeeping());
+    counted.filter_map(move |change| Some((change, &**node_of(change)?)))
+}
+
+/// Whether the plan says who last applied the node. It does for a destruction, and in a git
+/// checkout for any change of a resource.
+fn shows_history(change: &Change, provenance: &Provenance) -> bool {
+    change.mode() == Mode::Managed && (change.destroys() || provenance.git_revision.is_some())
 }
 
 /// One warning for each commit that the checkout lacks, and for each holder.

@@ -8,6 +8,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use rustc_hash::FxHashMap;
 
+use super::company::CompanyLog;
 use super::moves::{self, Moves};
 use super::outputs::OutputValue;
 use super::refresh::{Need, Reading, records_to_write_back};
@@ -37,6 +38,8 @@ pub struct Options {
     pub saves: bool,
     /// Reads of resources are not reported as events.
     pub reads_quietly: bool,
+    /// Also read what the log says of the others who have worked on the plan's nodes.
+    pub reads_company: bool,
 }
 
 /// What the walk found out about one node.
@@ -82,6 +85,8 @@ pub struct Planned {
     pub plan: Plan,
     /// Empty unless the options ask for them.
     pub explanations: Explanations,
+    /// Likewise.
+    pub company_log: CompanyLog,
     /// The state as the plan left it.
     pub contents: Contents,
 }
@@ -135,15 +140,17 @@ async fn plan_against(
         .filter(|(addr, mark)| !is_stored(view, addr, *mark))
         .map(|(addr, mark)| (addr.clone(), mark))
         .collect();
+    let company = match options.reads_company {
+        true => CompanyLog::wanted(findings.changes(), view, &options.provenance),
+        false => BTreeSet::new(),
+    };
     // This comes before the plan notes the revisions, since storing a drift raises one.
-    if meta.as_ref().is_some_and(|meta| meta.probed) {
-        let started = stopwatch::now();
-        state.write_back(view, reads).await;
-        if !options.applies_next {
-            state.keep_snapshot_current().await;
+    let writing_back = async {
+        if meta.as_ref().is_some_and(|meta| meta.probed) {
+            write_back(state, view, reads, options).await;
         }
-        log_phase("write back what was read", started);
-    }
+    };
+    let ((), company_log) = tokio::join!(writing_back, CompanyLog::read(state, company));
     drifts.retain(|(addr, mark)| !is_stored(view, addr, *mark));
     let mut plan = findings.assemble(runtime, options, &contents, planned_at)?;
     (plan.warnings).extend(checked.warnings.into_iter().map(Warning::Root));
@@ -162,8 +169,18 @@ async fn plan_against(
     Ok(Planned {
         plan,
         explanations: explanations.unwrap_or_default(),
+        company_log,
         contents,
     })
+}
+
+async fn write_back(state: &State, view: &mut View, reads: Vec<(Addr, Record)>, options: &Options) {
+    let started = stopwatch::now();
+    state.write_back(view, reads).await;
+    if !options.applies_next {
+        state.keep_snapshot_current().await;
+    }
+    log_phase("write back what was read", started);
 }
 
 impl<'a> Planner<'a> {

@@ -31,8 +31,8 @@ pub use self::objects::{
     Access, CONCURRENT_REQUESTS, Discovery, LogPage, discover, enclosing_locations,
 };
 pub use self::protocol::{
-    Claim, Contents, Expected, Holder, LockMode, Monitor, Observation, State, Timing, Transaction,
-    View,
+    Claim, Contents, Ended, Expected, Holder, LockMode, Monitor, Observation, State, Timing,
+    Transaction, View,
 };
 pub use self::rejection::Rejection;
 #[cfg(test)]

@@ -26,7 +26,7 @@ pub struct PlanRequest {
     /// The files of the policies that the plan must satisfy.
     pub policies: Vec<String>,
     pub other_roots_state: OtherRootsState,
-    /// The workspace fills in the provenance.
+    /// The workspace fills in the provenance, and has the company read.
     pub options: Options,
 }
 
@@ -85,6 +85,7 @@ impl Workspace {
             plan,
             explanations,
             contents,
+            ..
         } = planned?;
         let state = session.state.clone();
         // The process is about to end, and freeing a large estate takes a tenth of a plan's time.
@@ -138,6 +139,7 @@ impl Workspace {
         };
         let options = Options {
             provenance: self.provenance(used, &session.state),
+            reads_company: true,
             ..request.options.clone()
         };
         Ok(PlanningSession {
@@ -171,7 +173,7 @@ impl Workspace {
         let is_in_git = open.options.provenance.git_revision.is_some();
         let ancestry = is_in_git.then_some(&checkout as &dyn Ancestry);
         let view = &planned.contents.view;
-        (planned.plan.note_company(&session.state, view, ancestry)).await;
+        (planned.plan).note_company(&planned.company_log, view, ancestry);
         self.operator.notice(Notice::Planned);
         self.point_to_saved_results(&session.state, &planned.contents.view)
             .await;

@@ -203,24 +203,9 @@ impl State {
         self.partial_view().await?.whole()
     }
 
-    /// The nodes as this process last saw them, of which those whose record `is_wanted` are read
-    /// again. If those are few the nodes are not listed, so this may not show what others have done
-    /// to the rest.
-    pub async fn view_rereading(
-        &self,
-        is_wanted: impl Fn(&Record) -> bool,
-    ) -> Result<View, StateError> {
-        let nodes = self.objects.nodes();
-        let wanted = nodes.cached_where(|node| node.record.as_ref().is_some_and(&is_wanted));
-        let wanted = wanted.iter().collect();
-        View::read(self, nodes.all_rereading(&wanted))
-            .await?
-            .whole()
-    }
-
     /// Reads the nodes that are sound, and notes those that are not. No plan may rest on this.
     pub async fn partial_view(&self) -> Result<View, StateError> {
-        View::read(self, self.objects.nodes().all()).await
+        View::read(self, self.objects.nodes().all(), None).await
     }
 
     /// Reads the meta object, the nodes and the outputs concurrently, or waits for the read that

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::lease::Lease;
 use super::leftovers::Leftovers;
-use super::{State, history, takeover};
+use super::{Ended, State, history, takeover};
 use crate::graph::Addr;
 use crate::state::error::{LostLock, StateError, Whereabouts};
 use crate::state::format::{
@@ -211,7 +211,14 @@ impl Transaction {
     ///
     /// Fails with [`StateError::LockLost`] if the transaction was revoked while it ran.
     pub async fn end(self, phase: Phase, summary: &str) -> Result<(), StateError> {
-        let objects = self.state().objects;
+        self.conclude(phase, summary).await?.release_lease().await;
+        Ok(())
+    }
+
+    /// The same, except that on success the caller releases the lease.
+    pub async fn conclude(self, phase: Phase, summary: &str) -> Result<Ended, StateError> {
+        let state = self.state();
+        let objects = &state.objects;
         let changes: Vec<LoggedChange> = self.changes.take().into_values().collect();
         let (ended, failed) = (objects.world().now(), self.failed.take());
         let end = |entry: &LogEntry| LogEntry {
@@ -224,7 +231,7 @@ impl Transaction {
         };
         // If this fails the locks stay, and whoever takes them over completes the history.
         let image = Image::new(Some(end(&self.logged.entry)), self.revisions.take());
-        history::keep(&objects, &self.logged.entry.id, Side::After, &image).await?;
+        history::keep(objects, &self.logged.entry.id, Side::After, &image).await?;
         let ran = self.logged.entry.ran;
         let update = objects
             .log()
@@ -243,28 +250,28 @@ impl Transaction {
             }
         };
         let (updated, ()) = tokio::join!(update, copy);
-        let entry = updated?.entry;
+        let logged = updated?;
+        let entry = &logged.entry;
         // If we were revoked, the lease may go only after the fence. Whoever revoked us may have
         // died before fencing, so we do it ourselves.
-        takeover::fence(&objects, &entry).await?;
+        takeover::fence(objects, entry).await?;
         objects.log().remember_ended(&entry.id);
         // The lease also stays until the snapshot has our work. While it is there, readers check
         // the nodes against our entry, and the next writer does this in our place.
         let copied = if entry.ran {
-            self.leftovers.update_snapshot_and_clear(&objects).await
+            self.leftovers.update_snapshot_and_clear(objects).await
         } else {
             Ok(())
         };
-        match copied {
-            Err(error) if !entry.needs_fence() => {
-                tracing::info!("the lease was left behind, and holds nothing: {error}");
-            }
-            _ => self.lease.release(&objects).await,
-        }
         if entry.needs_fence() {
-            return Err(StateError::LockLost(LostLock::Transaction(entry.id)));
+            self.lease.release(objects).await;
+            return Err(StateError::LockLost(LostLock::Transaction(logged.entry.id)));
         }
-        Ok(())
+        if let Err(error) = &copied {
+            tracing::info!("the lease was left behind, and holds nothing: {error}");
+        }
+        let lease = copied.is_ok().then_some(self.lease);
+        Ok(Ended::new(state, logged, lease))
     }
 
     /// Notes on `node` how far this transaction's plan has got with it. A complete change also
