@@ -76,7 +76,7 @@ async fn read_view(state: &State) -> Result<View, StateError> {
     };
     let observing = state.expects_transaction.then(|| observing.boxed());
     let nodes = state.objects.nodes().all_after(observing);
-    let view = View::read(state, nodes, None).await?.whole()?;
+    let view = View::read(state, nodes).await?.whole()?;
     *state.seen_idle() = seen_idle;
     Ok(view)
 }

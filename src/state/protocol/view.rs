@@ -11,9 +11,7 @@ use super::{Holder, State};
 use crate::graph::Addr;
 use crate::state::error::{Damage, StateError};
 use crate::state::format::{LogEntry, Mode, Record, StoredNode, TxnId};
-use crate::state::objects::{
-    DamagedNode, FoundNodes, NodeKey, Objects, VersionedEntry, VersionedNode,
-};
+use crate::state::objects::{DamagedNode, FoundNodes, NodeKey, Objects, VersionedNode};
 
 /// Every node of a state, shown as the next transaction to lock it will find it.
 ///
@@ -62,17 +60,15 @@ impl ViewedNode {
 }
 
 impl View {
-    /// The view of the nodes that `reading` gives. A reader that has a transaction's entry at hand
-    /// passes it as `own`, which saves reading it.
+    /// The view of the nodes that `reading` gives.
     pub(super) async fn read(
         state: &State,
         reading: impl Future<Output = Result<FoundNodes, StateError>>,
-        own: Option<&VersionedEntry>,
     ) -> Result<Self, StateError> {
         // The snapshot usually names every holder, so the leases need not wait for the nodes.
         let early_leases = async {
             state.objects.snapshot().load().await.ok()?;
-            EarlyLeases::list(state, own).await.ok()
+            EarlyLeases::list(state, None).await.ok()
         };
         let (nodes, early) = tokio::try_join!(biased; reading, async { Ok(early_leases.await) })?;
         let leases = match early {

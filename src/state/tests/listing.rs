@@ -1,7 +1,7 @@
 //! Reading a state whose listing has several pages.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use pravo_backends::{CallKind, Fault};
@@ -48,6 +48,31 @@ async fn the_later_pages_are_asked_for_at_once_and_before_the_snapshot_has_been_
     // These are only in the recent part, and make one stretch longer than a page.
     add(&bucket, "a2_", 100).await;
     assert_eq!(read(&bucket, 3).await, (3050, 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_large_state_is_seen_to_be_idle_during_a_slow_first_page_and_is_listed_after_that() {
+    let bucket = Bucket::with(&[]).await;
+    add(&bucket, "a", 1100).await;
+    let (connection, started) = (bucket.store.connection(), Instant::now());
+    let listings = Arc::new(Mutex::new(Vec::new()));
+    let noted = listings.clone();
+    connection.set_hook(move |call| match (call.kind, call.key) {
+        (CallKind::Now, _) => None,
+        (CallKind::List, folder @ ("nodes/" | "txn/")) => {
+            let listing = format!("{folder} at {}", started.elapsed().as_secs());
+            noted.lock().unwrap().push(listing);
+            Some(Fault::Delay(LATENCY * if folder == "txn/" { 1 } else { 3 }))
+        }
+        _ => Some(Fault::Delay(LATENCY)),
+    });
+    let state = (bucket.runner_on(&Paged::new(&connection, 1000))).expecting_transaction();
+    assert_eq!(state.contents().await.unwrap().view.records().count(), 1100);
+    assert!(state.seen_idle().is_some());
+    assert_eq!(
+        *listings.lock().unwrap(),
+        ["nodes/ at 0", "txn/ at 1", "nodes/ at 3", "nodes/ at 3"]
+    );
 }
 
 #[tokio::test(start_paused = true)]

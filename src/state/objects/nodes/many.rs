@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::pin::pin;
 
-use futures::future::{BoxFuture, maybe_done};
+use futures::future::{BoxFuture, OptionFuture, maybe_done};
 use futures::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
 use pravo_backends::Entry;
@@ -33,8 +33,8 @@ impl<'a> Nodes<'a> {
         self.all_after(None).await
     }
 
-    /// The same. If the listing has several pages, `before_long_listing` is run to its end, and all
-    /// of the listing is made after that. Otherwise it is not run.
+    /// The same. If the snapshot or the first page shows the listing to be long, `before_long_listing`
+    /// is run to its end, and all of the listing is made after that. Otherwise it is not run.
     pub async fn all_after(
         self,
         mut before_long_listing: Option<BoxFuture<'_, ()>>,
@@ -133,15 +133,36 @@ impl<'a> Nodes<'a> {
             }
         };
         let listing = async {
-            let (known, mut begun) = self.begin_listing().await?;
-            if let Some(first) = before_long_listing.take_if(|_| begun.has_more_pages()) {
-                first.await;
-                begun.start_over();
-            }
+            let (known, begun) = self.begin_listing_after(before_long_listing).await?;
             Ok::<_, StateError>((known, begun.finish(ends).await?))
         };
         let (listed, loaded) = tokio::join!(listing, loading);
         listed.and_then(|listed| loaded.map(|()| listed))
+    }
+
+    /// Begins a listing. If that proves long, `before_long_listing` is taken and run, and the listing
+    /// starts over.
+    async fn begin_listing_after(
+        self,
+        before_long_listing: &mut Option<BoxFuture<'_, ()>>,
+    ) -> Result<(KnownMeta, BegunListing<'a>), StateError> {
+        let mut beginning = pin!(maybe_done(self.begin_listing()));
+        let is_long = tokio::select! {
+            biased;
+            () = &mut beginning => {
+                let begun = beginning.as_mut().output_mut();
+                matches!(begun, Some(Ok((_, begun))) if begun.has_more_pages())
+            }
+            // A bucket sends the head of a large snapshot sooner than it lists a full page.
+            _ = self.0.snapshot().stretch_ends() => true,
+        };
+        let first = before_long_listing.take_if(|_| is_long);
+        let ((), has_run) = tokio::join!(&mut beginning, OptionFuture::from(first));
+        let (known, mut begun) = beginning.take_output().expect("the listing was awaited")?;
+        if has_run.is_some() {
+            begun.start_over();
+        }
+        Ok((known, begun))
     }
 
     /// Only `meta.json` says which folder to list. Most states are still in their first, so the
