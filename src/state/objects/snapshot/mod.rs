@@ -122,7 +122,7 @@ impl Snapshot<'_> {
         let mut damaged = Vec::new();
         for key in [keys::SNAPSHOT, keys::RECENT_SNAPSHOT] {
             let read = codec::read(self.0, key, |codec, body| {
-                let part = Part::unpack(&codec.unseal(key, body)?, &|_| {});
+                let part = Part::unpack(&codec.unseal(key, body)?);
                 part.ok_or_else(|| self.0.damaged(key, "it cannot be unpacked"))
             });
             if let Err(error) = read.await {
@@ -143,8 +143,7 @@ impl Snapshot<'_> {
             let envelope = codec::parse_envelope(self.0, key, &body).ok().flatten();
             remains.key = remains.key.or(envelope.map(|envelope| envelope.key));
             let unsealed = codec::unseal_with_own_key(self.0, key, &body).ok();
-            let part =
-                unsealed.and_then(|unsealed| Part::unpack(&unsealed.unwrap_or(body), &|_| {}));
+            let part = unsealed.and_then(|unsealed| Part::unpack(&unsealed.unwrap_or(body)));
             let copies = remains
                 .copy
                 .into_iter()
@@ -234,7 +233,8 @@ impl Snapshot<'_> {
                 ends.send_replace(head.stretch_ends.clone());
             }
         };
-        let unpacking = tokio::spawn(async move { Part::unpack(&packed?, &announce) });
+        let unpacking =
+            tokio::spawn(async move { Part::unpack_gradually(&packed?, announce).await });
         let part = result_of(unpacking).await;
         if part.is_none() && self.0.encryption().access() != Access::LocksOnly {
             tracing::info!("{key} is unreadable; reading its nodes one by one");

@@ -79,14 +79,31 @@ impl Part {
         lines::pack(std::iter::once(encode(self)).chain(self.nodes.iter().map(encode)))
     }
 
-    /// `None` if `body` is damaged. `on_head` gets the part before its nodes are unpacked, which is
-    /// also before damage may show.
-    pub fn unpack(body: &[u8], on_head: &dyn Fn(&Self)) -> Option<Self> {
-        let mut lines = lines::unpack(body);
-        let mut part: Self = parse(lines.next()?)?;
+    /// `None` if `body` is damaged.
+    pub fn unpack(body: &[u8]) -> Option<Self> {
+        let (mut part, nodes) = Self::head_and_nodes(body)?;
+        part.nodes = nodes.collect::<Option<_>>()?;
+        Some(part)
+    }
+
+    /// The same, with pauses. Without them the runtime may leave other tasks and their sockets
+    /// waiting until a large part is done, even if it has a thread to spare.
+    ///
+    /// `on_head` gets the part before its nodes are unpacked, which is also before damage may show.
+    pub async fn unpack_gradually(body: &[u8], on_head: impl FnOnce(&Self)) -> Option<Self> {
+        let (mut part, nodes) = Self::head_and_nodes(body)?;
         on_head(&part);
-        part.nodes = lines.map(parse).collect::<Option<_>>()?;
-        (part.format == FIRST_FORMAT).then_some(part)
+        for node in nodes {
+            part.nodes.push(node?);
+            tokio::task::coop::consume_budget().await;
+        }
+        Some(part)
+    }
+
+    fn head_and_nodes(body: &[u8]) -> Option<(Self, impl Iterator<Item = Option<Entry>>)> {
+        let mut lines = lines::unpack(body);
+        let head: Self = parse(lines.next()?)?;
+        (head.format == FIRST_FORMAT).then(|| (head, lines.map(parse)))
     }
 
     /// They are used before the checksum is known, so they may be anything.
