@@ -259,7 +259,7 @@ impl<'a> Prepared<'a> {
         txn.note_failures(&ending.failed);
         match txn.conclude(phase, &ending.tally.to_string()).await {
             Ok(ended) => {
-                let tidying = self.tidy_up(&ended, &survivors, &applied, &ending.finished);
+                let tidying = self.tidy_up(&ended, view, &survivors, &applied, &ending.finished);
                 tokio::join!(ended.release_lease(), Box::pin(tidying));
             }
             Err(error) if error.is_lock_lost() && ending.lost_lock() => {}
@@ -282,6 +282,7 @@ impl<'a> Prepared<'a> {
     async fn tidy_up(
         &self,
         txn: &Ended,
+        begun_with: View,
         survivors: &Survivors<'_>,
         applied: &Marks,
         finished: &[Addr],
@@ -290,7 +291,7 @@ impl<'a> Prepared<'a> {
         if interrupts.stage() != Stage::Calm {
             return;
         }
-        let checking = survivors.check(self.runtime, txn, applied, finished);
+        let checking = survivors.check(self.runtime, txn, begun_with, applied, finished);
         if let Some(Err(error)) = interrupts.unless(Stage::Drain, checking).await {
             tracing::info!("the surviving objects are left for the next plan to read: {error}");
         }

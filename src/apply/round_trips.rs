@@ -45,3 +45,13 @@ async fn replacing_three_resources_takes_16_however_many_applies_held_them_last(
         assert_eq!(round_trips(&rig, &files(3, "b")).await, 16);
     }
 }
+
+/// The new file is made before the old one goes, so the apply reads it again at its end.
+#[tokio::test(start_paused = true)]
+async fn confirming_its_own_survivor_takes_an_apply_no_more_round_trips() {
+    let keeping = |edition| files(1, edition) + "f0: $lifecycle: create_before_destroy: true";
+    let rig = Rig::with(&keeping("a")).await;
+    assert_eq!(round_trips(&rig, &keeping("b")).await, 16);
+    let view = rig.state().view().await.unwrap();
+    assert!(view.records().all(|(_, record)| !record.is_unread()));
+}

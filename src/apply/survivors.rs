@@ -165,6 +165,7 @@ impl<'a> Survivors<'a> {
         &self,
         runtime: &Runtime,
         txn: &Ended,
+        begun_with: View,
         applied: &Marks,
         own: &[Addr],
     ) -> Result<(), RunError> {
@@ -175,7 +176,7 @@ impl<'a> Survivors<'a> {
         let is_in_doubt = |record: &Record| is_live(record) && record.is_unread();
         // If this apply made every change, no other part has left a record unread.
         let mut view = match own.len() == self.plan.changes.len() {
-            true => txn.view_rereading(is_in_doubt).await?,
+            true => txn.view_of(is_in_doubt, begun_with).await?,
             false => state.view().await?,
         };
         let now = Self::new(self.plan, applied, &view);

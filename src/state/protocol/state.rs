@@ -205,7 +205,7 @@ impl State {
 
     /// Reads the nodes that are sound, and notes those that are not. No plan may rest on this.
     pub async fn partial_view(&self) -> Result<View, StateError> {
-        View::read(self, self.objects.nodes().all(), None).await
+        View::read(self, self.objects.nodes().all()).await
     }
 
     /// Reads the meta object, the nodes and the outputs concurrently, or waits for the read that

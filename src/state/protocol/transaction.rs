@@ -250,11 +250,10 @@ impl Transaction {
             }
         };
         let (updated, ()) = tokio::join!(update, copy);
-        let logged = updated?;
-        let entry = &logged.entry;
+        let entry = updated?.entry;
         // If we were revoked, the lease may go only after the fence. Whoever revoked us may have
         // died before fencing, so we do it ourselves.
-        takeover::fence(objects, entry).await?;
+        takeover::fence(objects, &entry).await?;
         objects.log().remember_ended(&entry.id);
         // The lease also stays until the snapshot has our work. While it is there, readers check
         // the nodes against our entry, and the next writer does this in our place.
@@ -265,13 +264,16 @@ impl Transaction {
         };
         if entry.needs_fence() {
             self.lease.release(objects).await;
-            return Err(StateError::LockLost(LostLock::Transaction(logged.entry.id)));
+            return Err(StateError::LockLost(LostLock::Transaction(entry.id)));
         }
         if let Err(error) = &copied {
             tracing::info!("the lease was left behind, and holds nothing: {error}");
         }
-        let lease = copied.is_ok().then_some(self.lease);
-        Ok(Ended::new(state, logged, lease))
+        Ok(Ended {
+            state,
+            nodes: self.nodes.into_inner(),
+            lease: Cell::new(copied.is_ok().then_some(self.lease)),
+        })
     }
 
     /// Notes on `node` how far this transaction's plan has got with it. A complete change also

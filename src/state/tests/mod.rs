@@ -3,6 +3,7 @@
 mod admin;
 mod claims;
 mod damage;
+mod ended;
 mod format;
 mod history;
 mod idle;
