@@ -203,7 +203,7 @@ impl Findings {
             files: BTreeMap::new(),
             files_read: Vec::new(),
             outside_inputs: BTreeMap::new(),
-            is_from_file: false,
+            pins_outside_inputs: false,
             undecided: Vec::new(),
             baseline: None,
             company: BTreeMap::new(),

@@ -33,8 +33,9 @@ pub struct Plan {
     /// A digest of each environment variable and remote state that a change reads where its hash
     /// does not cover that: behind an unknown value, or in a provisioner.
     pub outside_inputs: BTreeMap<Addr, String>,
-    /// It was saved by another command, and so may have been approved long ago.
-    pub is_from_file: bool,
+    /// The apply must find those inputs as they were. That is so if the plan was approved apart from
+    /// its apply, as a file or by its hash.
+    pub pins_outside_inputs: bool,
     /// The nodes that are read by conditions which only the apply can decide.
     pub undecided: Vec<Addr>,
     /// What `--rebase` compares. Only a saved plan has one.

@@ -2,7 +2,8 @@
 //!
 //! The hash of a change's configuration shows that, but a change that is partly unknown has no
 //! hash, and none covers a provisioner. For those the plan keeps a digest of each such input.
-//! The digests count in the plan's own hash, and the apply of a saved plan compares them.
+//! The digests count in the plan's own hash. The apply compares them if the plan was saved, or was
+//! approved by that hash.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +22,7 @@ impl Plan {
 
     /// An input of `change` that no hash covers, and that is no longer what the plan saw.
     pub fn changed_outside_input(&self, runtime: &Runtime, change: &Change) -> Option<Addr> {
-        if !self.is_from_file || self.outside_inputs.is_empty() {
+        if !self.pins_outside_inputs || self.outside_inputs.is_empty() {
             return None;
         }
         let has_changed = |(input, now): &(Addr, String)| {

@@ -168,7 +168,7 @@ impl StoredPlan {
             language: self.language,
             files_read: self.files_read,
             outside_inputs: self.outside_inputs,
-            is_from_file: true,
+            pins_outside_inputs: true,
             undecided: self.undecided,
         })
     }

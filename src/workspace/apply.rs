@@ -104,7 +104,10 @@ impl Workspace {
         reviewer: &impl Reviewer,
     ) -> Result<Decision> {
         let (Session { runtime, state }, unmarked) = (&open.session, Marks::default());
-        let Planned { plan, contents, .. } = self.plan_in(open).await?;
+        let Planned {
+            mut plan, contents, ..
+        } = self.plan_in(open).await?;
+        plan.pins_outside_inputs = matches!(request.approval, Approval::ForHash(_));
         reviewer.show(&plan);
         let must_ask = matches!(request.approval, Approval::Ask);
         if must_ask && !reviewer.can_be_asked() {

@@ -184,6 +184,22 @@ data "terraform_remote_state" "later" {
 }
 
 #[test]
+fn an_approval_by_hash_does_not_cover_what_is_published_while_the_apply_waits() {
+    for read in HIDDEN_READS {
+        let sandbox = root_that_reads_a_remote_output(read);
+        sandbox.write("seed.tf", r#"resource "terraform_data" "seed" {}"#);
+        (sandbox.pravo("apply --auto-approve --target terraform_data.seed")).succeeds();
+        let hash = hash_of(&sandbox, "plan --reserve 1h --actor reviewer");
+        let mut apply = sandbox.spawn(&format!("apply --check {hash} --lock-timeout 5m"));
+        apply.wait_for_output("Waiting: ");
+        publish(&sandbox, "two");
+        (sandbox.pravo("state unlock terraform_data.first")).succeeds();
+        (sandbox.pravo("state unlock terraform_data.reader")).succeeds();
+        (apply.finish().exits(3)).mentions("it reads data.terraform_remote_state.base");
+    }
+}
+
+#[test]
 fn a_remote_state_that_waits_for_a_drifted_resource_leaves_the_hash_alone() {
     let sandbox = root(
         r#"
