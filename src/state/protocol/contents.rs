@@ -69,13 +69,15 @@ pub async fn read(state: &State) -> Result<Contents, StateError> {
 
 /// Like [`State::view`], and notes whether the state was idle if a transaction may gain from that.
 async fn read_view(state: &State) -> Result<View, StateError> {
-    let mut seen_idle = None;
-    let observing = async {
-        // The transaction can do without it, and will meet the error again if it lasts.
-        seen_idle = SeenIdle::observe(&state.objects).await.ok().flatten();
-    };
+    // The transaction can do without it, and will meet the error again if it lasts.
+    let observing = SeenIdle::observe(&state.objects).map(|seen| seen.ok().flatten());
     let observing = state.expects_transaction.then(|| observing.boxed());
-    let nodes = state.objects.nodes().all_after(observing);
+    let mut seen_idle = None;
+    let nodes = async {
+        let (nodes, observed) = state.objects.nodes().all_after(observing).await?;
+        seen_idle = observed.flatten();
+        Ok(nodes)
+    };
     let view = View::read(state, nodes).await?.whole()?;
     *state.seen_idle() = seen_idle;
     Ok(view)

@@ -50,8 +50,9 @@ async fn the_later_pages_are_asked_for_at_once_and_before_the_snapshot_has_been_
     assert_eq!(read(&bucket, 3).await, (3050, 3));
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_large_state_is_seen_to_be_idle_during_a_slow_first_page_and_is_listed_after_that() {
+/// Reads 1,100 nodes for a transaction, from a store whose pages are slow to come. Returns whether
+/// the state counts as idle, and when the log and the nodes were listed.
+async fn read_for_a_transaction(page_length: usize) -> (bool, String) {
     let bucket = Bucket::with(&[]).await;
     add(&bucket, "a", 1100).await;
     let (connection, started) = (bucket.store.connection(), Instant::now());
@@ -62,16 +63,32 @@ async fn a_large_state_is_seen_to_be_idle_during_a_slow_first_page_and_is_listed
         (CallKind::List, folder @ ("nodes/" | "txn/")) => {
             let listing = format!("{folder} at {}", started.elapsed().as_secs());
             noted.lock().unwrap().push(listing);
-            Some(Fault::Delay(LATENCY * if folder == "txn/" { 1 } else { 3 }))
+            Some(Fault::Delay(LATENCY * if folder == "txn/" { 1 } else { 4 }))
         }
         _ => Some(Fault::Delay(LATENCY)),
     });
-    let state = (bucket.runner_on(&Paged::new(&connection, 1000))).expecting_transaction();
+    let state = (bucket.runner_on(&Paged::new(&connection, page_length))).expecting_transaction();
     assert_eq!(state.contents().await.unwrap().view.records().count(), 1100);
-    assert!(state.seen_idle().is_some());
+    let is_idle = state.seen_idle().is_some();
+    (is_idle, listings.lock().unwrap().join(", "))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_large_state_is_seen_to_be_idle_during_a_slow_first_page_and_is_listed_after_that() {
     assert_eq!(
-        *listings.lock().unwrap(),
-        ["nodes/ at 0", "txn/ at 1", "nodes/ at 3", "nodes/ at 3"]
+        read_for_a_transaction(1000).await,
+        (
+            true,
+            "nodes/ at 0, txn/ at 1, nodes/ at 4, nodes/ at 4".into()
+        )
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_listing_of_one_page_is_kept_and_so_proves_no_idleness() {
+    assert_eq!(
+        read_for_a_transaction(usize::MAX).await,
+        (false, "nodes/ at 0, txn/ at 1".into())
     );
 }
 

@@ -30,17 +30,20 @@ impl<'a> Nodes<'a> {
     /// Every node. Only those whose tag in the listing differs from that of the cached copy are
     /// fetched, and those that are cached and not listed.
     pub async fn all(self) -> Result<FoundNodes, StateError> {
-        self.all_after(None).await
+        Ok(self.all_after::<()>(None).await?.0)
     }
 
-    /// The same. If the snapshot or the first page shows the listing to be long, `before_long_listing`
-    /// is run to its end, and all of the listing is made after that. Otherwise it is not run.
-    pub async fn all_after(
+    /// The same. If the listing has several pages, `before_long_listing` is run to its end, all of
+    /// the listing is made after that, and its outcome is returned. Otherwise it may be begun, but
+    /// counts for nothing.
+    pub async fn all_after<T>(
         self,
-        mut before_long_listing: Option<BoxFuture<'_, ()>>,
-    ) -> Result<FoundNodes, StateError> {
+        mut before_long_listing: Option<BoxFuture<'_, T>>,
+    ) -> Result<(FoundNodes, Option<T>), StateError> {
+        let mut outcome = None;
         loop {
-            let (known, listing) = self.list_and_load(&mut before_long_listing).await?;
+            let (known, listing, done) = self.list_and_load(before_long_listing.take()).await?;
+            outcome = outcome.or(done);
             let (mut found, outdated) = self.compare_with_cache(&known, listing);
             let asked = outdated.len();
             let fetched = self.fetch_each(&known, outdated).await?;
@@ -61,7 +64,7 @@ impl<'a> Nodes<'a> {
                 }
             }
             if self.0.cache.lock().is_in_epoch_of(known.as_deref()) {
-                return Ok(found);
+                return Ok((found, outcome));
             }
         }
     }
@@ -119,10 +122,10 @@ impl<'a> Nodes<'a> {
     }
 
     /// Lists the nodes while the snapshot is being loaded.
-    async fn list_and_load(
+    async fn list_and_load<T>(
         self,
-        before_long_listing: &mut Option<BoxFuture<'_, ()>>,
-    ) -> Result<(KnownMeta, Vec<Entry>), StateError> {
+        before_long_listing: Option<BoxFuture<'_, T>>,
+    ) -> Result<(KnownMeta, Vec<Entry>, Option<T>), StateError> {
         let (still_loading, has_loaded) = oneshot::channel::<()>();
         let loading = self.0.snapshot().load().inspect(|_| drop(still_loading));
         let ends = async {
@@ -133,36 +136,39 @@ impl<'a> Nodes<'a> {
             }
         };
         let listing = async {
-            let (known, begun) = self.begin_listing_after(before_long_listing).await?;
-            Ok::<_, StateError>((known, begun.finish(ends).await?))
+            let (known, begun, outcome) = self.begin_listing_after(before_long_listing).await?;
+            Ok::<_, StateError>((known, begun.finish(ends).await?, outcome))
         };
         let (listed, loaded) = tokio::join!(listing, loading);
         listed.and_then(|listed| loaded.map(|()| listed))
     }
 
-    /// Begins a listing. If that proves long, `before_long_listing` is taken and run, and the listing
-    /// starts over.
-    async fn begin_listing_after(
+    /// Begins a listing. If it has more pages, it starts over once `before_long_listing` is done.
+    async fn begin_listing_after<T>(
         self,
-        before_long_listing: &mut Option<BoxFuture<'_, ()>>,
-    ) -> Result<(KnownMeta, BegunListing<'a>), StateError> {
-        let mut beginning = pin!(maybe_done(self.begin_listing()));
-        let is_long = tokio::select! {
-            biased;
-            () = &mut beginning => {
-                let begun = beginning.as_mut().output_mut();
-                matches!(begun, Some(Ok((_, begun))) if begun.has_more_pages())
-            }
-            // A bucket sends the head of a large snapshot sooner than it lists a full page.
-            _ = self.0.snapshot().stretch_ends() => true,
+        before_long_listing: Option<BoxFuture<'_, T>>,
+    ) -> Result<(KnownMeta, BegunListing<'a>, Option<T>), StateError> {
+        let mut before = pin!(maybe_done(OptionFuture::from(before_long_listing)));
+        // A bucket sends the head of a large snapshot sooner than it lists a full page.
+        let head_start = async {
+            self.0.snapshot().stretch_ends().await;
+            before.as_mut().await;
+            std::future::pending().await
         };
-        let first = before_long_listing.take_if(|_| is_long);
-        let ((), has_run) = tokio::join!(&mut beginning, OptionFuture::from(first));
-        let (known, mut begun) = beginning.take_output().expect("the listing was awaited")?;
-        if has_run.is_some() {
+        let (known, mut begun) = tokio::select! {
+            biased;
+            begun = self.begin_listing() => begun?,
+            never = head_start => never,
+        };
+        if !begun.has_more_pages() {
+            return Ok((known, begun, None));
+        }
+        before.as_mut().await;
+        let outcome = before.take_output().flatten();
+        if outcome.is_some() {
             begun.start_over();
         }
-        Ok((known, begun))
+        Ok((known, begun, outcome))
     }
 
     /// Only `meta.json` says which folder to list. Most states are still in their first, so the
