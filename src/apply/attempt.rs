@@ -281,7 +281,7 @@ impl<'a> Prepared<'a> {
     /// Does after a transaction what the next plan would otherwise have to do.
     async fn tidy_up(
         &self,
-        txn: &Ended,
+        ended: &Ended,
         begun_with: View,
         survivors: &Survivors<'_>,
         applied: &Marks,
@@ -291,11 +291,11 @@ impl<'a> Prepared<'a> {
         if interrupts.stage() != Stage::Calm {
             return;
         }
-        let checking = survivors.check(self.runtime, txn, begun_with, applied, finished);
+        let checking = survivors.check(self.runtime, ended, begun_with, applied, finished);
         if let Some(Err(error)) = interrupts.unless(Stage::Drain, checking).await {
             tracing::info!("the surviving objects are left for the next plan to read: {error}");
         }
-        txn.state().keep_snapshot_current().await
+        ended.state().keep_snapshot_current().await
     }
 
     /// Marks the applied changes in `file`, and returns how many are left. The state's stamps make

@@ -6,6 +6,7 @@ use pravo_backends::{CallKind, Fault};
 use tokio::time::Instant;
 
 use super::Portion;
+use crate::graph::addr;
 use crate::testing::Rig;
 
 const LATENCY: Duration = Duration::from_millis(20);
@@ -46,12 +47,16 @@ async fn replacing_three_resources_takes_16_however_many_applies_held_them_last(
     }
 }
 
-/// The new file is made before the old one goes, so the apply reads it again at its end.
+/// The new file has the old one's name and is made before that is destroyed, so it goes too. Two of
+/// the round trips are for the revision that this raises.
 #[tokio::test(start_paused = true)]
-async fn confirming_its_own_survivor_takes_an_apply_no_more_round_trips() {
-    let keeping = |edition| files(1, edition) + "f0: $lifecycle: create_before_destroy: true";
-    let rig = Rig::with(&keeping("a")).await;
-    assert_eq!(round_trips(&rig, &keeping("b")).await, 16);
-    let view = rig.state().view().await.unwrap();
-    assert!(view.records().all(|(_, record)| !record.is_unread()));
+async fn a_replacement_that_takes_its_own_object_is_found_out_in_18() {
+    let file = |parent| {
+        format!(
+            r#"f: File & {{name: "f", parent: "{parent}", $lifecycle: create_before_destroy: true}}"#
+        )
+    };
+    let rig = Rig::with(&file(1)).await;
+    assert_eq!(round_trips(&rig, &file(2)).await, 18);
+    assert_eq!(*rig.reported_gone.borrow(), [addr("f")]);
 }

@@ -164,7 +164,7 @@ impl<'a> Survivors<'a> {
     pub async fn check(
         &self,
         runtime: &Runtime,
-        txn: &Ended,
+        ended: &Ended,
         begun_with: View,
         applied: &Marks,
         own: &[Addr],
@@ -172,11 +172,11 @@ impl<'a> Survivors<'a> {
         if !self.any_at_risk.get() {
             return Ok(());
         }
-        let state = txn.state();
+        let state = ended.state();
         let is_in_doubt = |record: &Record| is_live(record) && record.is_unread();
         // If this apply made every change, no other part has left a record unread.
         let mut view = match own.len() == self.plan.changes.len() {
-            true => txn.view_of(is_in_doubt, begun_with).await?,
+            true => ended.view_of(is_in_doubt, begun_with).await?,
             false => state.view().await?,
         };
         let now = Self::new(self.plan, applied, &view);

@@ -83,9 +83,10 @@ impl CompanyLog {
 }
 
 impl Plan {
-    /// Fills in [`Plan::company`]. There is an `ancestry` if the plan is made in a git checkout.
-    pub fn note_company(&mut self, log: &CompanyLog, view: &View, ancestry: Option<&dyn Ancestry>) {
+    /// Fills in [`Plan::company`]. The `ancestry` counts only if the plan is made in a git checkout.
+    pub fn note_company(&mut self, log: &CompanyLog, view: &View, ancestry: &dyn Ancestry) {
         let CompanyLog(log) = log;
+        let ancestry = is_in_git(&self.provenance).then_some(ancestry);
         let mut known = BTreeMap::new();
         let mut is_unmerged = |entry: &LogEntry| {
             let (applied, plan) = (&entry.invocation.git_revision, &entry.invocation.plan);
@@ -176,7 +177,11 @@ fn with_nodes<'c, 'v>(
 /// Whether the plan says who last applied the node. It does for a destruction, and in a git
 /// checkout for any change of a resource.
 fn shows_history(change: &Change, provenance: &Provenance) -> bool {
-    change.mode() == Mode::Managed && (change.destroys() || provenance.git_revision.is_some())
+    change.mode() == Mode::Managed && (change.destroys() || is_in_git(provenance))
+}
+
+fn is_in_git(provenance: &Provenance) -> bool {
+    provenance.git_revision.is_some()
 }
 
 /// One warning for each commit that the checkout lacks, and for each holder.

@@ -85,7 +85,7 @@ pub struct Planned {
     pub plan: Plan,
     /// Empty unless the options ask for them.
     pub explanations: Explanations,
-    /// Likewise.
+    /// What the log says of others who have worked on the nodes. Empty unless the options ask for it.
     pub company_log: CompanyLog,
     /// The state as the plan left it.
     pub contents: Contents,

@@ -226,7 +226,12 @@ impl Runtime {
         }
         self.shut_down_providers().await;
         let restarting = async {
-            join_all(running.iter().map(|target| self.start_if_simple(target))).await;
+            join_all(
+                running
+                    .iter()
+                    .map(|target| self.start_if_it_takes_no_settings(target)),
+            )
+            .await;
             std::future::pending().await
         };
         tokio::select! {
@@ -244,7 +249,7 @@ impl Runtime {
 
     /// Starts a provider before it is needed, if it takes no settings. Any other may log in, with
     /// ephemeral values that are no longer valid.
-    async fn start_if_simple(&self, target: &Target) {
+    async fn start_if_it_takes_no_settings(&self, target: &Target) {
         if let Ok(false) = self.takes_configuration(&target.instance.source).await {
             // A failure is kept, and is reported by the first node that needs the provider.
             let _ = self.connect(target).await;

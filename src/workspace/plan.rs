@@ -13,7 +13,7 @@ use super::{Notice, OtherRootsState, Result, Workspace, WorkspaceError};
 use crate::encryption::DataKey;
 use crate::frontend::{Inputs, Program};
 use crate::plan::{
-    self, Ancestry, DriftReport, DriftScope, Explanations, Marks, Options, Plan, PlanFile, Planned,
+    self, DriftReport, DriftScope, Explanations, Marks, Options, Plan, PlanFile, Planned,
 };
 use crate::policy::Policy;
 use crate::state::{State, StateError, View};
@@ -26,7 +26,7 @@ pub struct PlanRequest {
     /// The files of the policies that the plan must satisfy.
     pub policies: Vec<String>,
     pub other_roots_state: OtherRootsState,
-    /// The workspace fills in the provenance, and has the company read.
+    /// The workspace fills in `provenance` and `reads_company`.
     pub options: Options,
 }
 
@@ -169,11 +169,8 @@ impl Workspace {
         if let Program::Hcl(program) = &open.program {
             planned.plan.provenance.inputs = Some(program.saved_inputs(self.world()));
         }
-        let checkout = Checkout(self.root());
-        let is_in_git = open.options.provenance.git_revision.is_some();
-        let ancestry = is_in_git.then_some(&checkout as &dyn Ancestry);
-        let view = &planned.contents.view;
-        (planned.plan).note_company(&planned.company_log, view, ancestry);
+        let (log, view) = (&planned.company_log, &planned.contents.view);
+        planned.plan.note_company(log, view, &Checkout(self.root()));
         self.operator.notice(Notice::Planned);
         self.point_to_saved_results(&session.state, &planned.contents.view)
             .await;

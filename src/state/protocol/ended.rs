@@ -32,7 +32,8 @@ impl Ended {
     }
 
     /// A view in which the nodes whose record `is_wanted` are as they were at the end, or newer. It
-    /// may not show what others have done to the rest. `begun_with` is the transaction's own view.
+    /// may not show what others have done to the rest, nor the edges that a move has changed.
+    /// `begun_with` is the transaction's own view.
     pub async fn view_of(
         &self,
         is_wanted: impl Fn(&Record) -> bool,
@@ -43,7 +44,8 @@ impl Ended {
         let were_wanted = begun_with.records().filter(|(_, record)| is_wanted(record));
         let were_all_locked = (were_wanted.map(|(addr, _)| addr).chain(&wanted))
             .all(|addr| self.nodes.contains_key(addr));
-        // Nobody else can have changed those records before the end, so they need no reading.
+        // They were ours until a moment ago, so reading them would hardly show more. Whatever is
+        // written back from this view is refused if a node has changed after all.
         if were_all_locked && self.state.lock_mode == LockMode::Enforced {
             (self.nodes.values()).for_each(|node| begun_with.replace_idle_node(node.clone()));
             return Ok(begun_with);

@@ -20,8 +20,8 @@ use crate::state::objects::{Attempt, Image, Side, VersionedEntry, VersionedNode}
 /// saved on this machine while the write goes on.
 const SAVE_LOCALLY_AFTER: Duration = Duration::from_secs(1);
 
-/// A transaction that has all of its locks. It must be finished with [`Transaction::end`]. If it is
-/// dropped, its locks stay until they are stale, as they do after a crash.
+/// A transaction that has all of its locks. It must be finished with [`Transaction::end`] or
+/// [`Transaction::conclude`]. If it is dropped, its locks stay until they are stale, as they do after a crash.
 pub struct Transaction {
     state: State,
     logged: VersionedEntry,
