@@ -21,7 +21,8 @@ use crate::state::objects::{Attempt, Image, Side, VersionedEntry, VersionedNode}
 const SAVE_LOCALLY_AFTER: Duration = Duration::from_secs(1);
 
 /// A transaction that has all of its locks. It must be finished with [`Transaction::end`] or
-/// [`Transaction::conclude`]. If it is dropped, its locks stay until they are stale, as they do after a crash.
+/// [`Transaction::conclude`]. If it is dropped, its locks stay until they are stale, as they do
+/// after a crash.
 pub struct Transaction {
     state: State,
     logged: VersionedEntry,

@@ -586,3 +586,13 @@ async fn a_provider_is_asked_again_only_about_what_it_has_not_accepted_since_it_
         assert!(matches!(answer, Err(Error::Call(_))), "{name}: {answer:?}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_timers_of_a_provider_may_be_a_millisecond_late() {
+    let host = Host::start().await;
+    host.set_fault("create", "helper=report");
+    fs::write(host.file("report"), "cat /proc/self/timerslack_ns > slack").unwrap();
+    done(host.apply(None, json!({"name": "web"})).await);
+    assert_eq!(fs::read_to_string(host.file("slack")).unwrap(), "1000000\n");
+}
