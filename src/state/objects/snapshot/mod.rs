@@ -234,7 +234,7 @@ impl Snapshot<'_> {
             }
         };
         let unpacking =
-            tokio::spawn(async move { Part::unpack_gradually(&packed?, announce).await });
+            tokio::spawn(async move { Part::unpack_in_parallel(&packed?, announce).await });
         let part = result_of(unpacking).await;
         if part.is_none() && self.0.encryption().access() != Access::LocksOnly {
             tracing::info!("{key} is unreadable; reading its nodes one by one");

@@ -4,13 +4,20 @@ use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::sync::Arc;
 
+use futures::{StreamExt, stream};
 use pravo_backends::{Generation, Tag, Version};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::state::format::{FIRST_FORMAT, Meta, Outputs, StoredNode, TxnId, encode};
 use crate::state::objects::cache::{CacheContents, SnapshotLag};
-use crate::state::objects::{NodeKey, VersionedNode, lines};
+use crate::state::objects::{NodeKey, VersionedNode, lines, result_of};
+
+/// A batch takes about a third of a millisecond to parse.
+const NODES_IN_A_BATCH: usize = 64;
+const CONCURRENT_BATCHES: usize = 8;
+
+type Line = io::Result<Vec<u8>>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Part {
@@ -81,29 +88,31 @@ impl Part {
 
     /// `None` if `body` is damaged.
     pub fn unpack(body: &[u8]) -> Option<Self> {
-        let (mut part, nodes) = Self::head_and_nodes(body)?;
-        part.nodes = nodes.collect::<Option<_>>()?;
+        let mut lines = lines::unpack(body);
+        let mut part = Self::parse_head(lines.next()?)?;
+        part.nodes = parse_nodes(lines)?;
         Some(part)
     }
 
-    /// The same, with pauses. Without them the runtime may leave other tasks and their sockets
-    /// waiting until a large part is done, even if it has a thread to spare.
+    /// The same, with the nodes parsed in small tasks. Any idle thread can then help, and other
+    /// tasks and their sockets do not wait until a large part is done.
     ///
     /// `on_head` gets the part before its nodes are unpacked, which is also before damage may show.
-    pub async fn unpack_gradually(body: &[u8], on_head: impl FnOnce(&Self)) -> Option<Self> {
-        let (mut part, nodes) = Self::head_and_nodes(body)?;
+    pub async fn unpack_in_parallel(body: &[u8], on_head: impl FnOnce(&Self)) -> Option<Self> {
+        let mut lines = lines::unpack(body);
+        let mut part = Self::parse_head(lines.next()?)?;
         on_head(&part);
-        for node in nodes {
-            part.nodes.push(node?);
-            tokio::task::coop::consume_budget().await;
+        let mut batches = (stream::iter(lines).chunks(NODES_IN_A_BATCH))
+            .map(|batch| result_of(tokio::spawn(async { parse_nodes(batch) })))
+            .buffered(CONCURRENT_BATCHES);
+        while let Some(nodes) = batches.next().await {
+            part.nodes.extend(nodes?);
         }
         Some(part)
     }
 
-    fn head_and_nodes(body: &[u8]) -> Option<(Self, impl Iterator<Item = Option<Entry>>)> {
-        let mut lines = lines::unpack(body);
-        let head: Self = parse(lines.next()?)?;
-        (head.format == FIRST_FORMAT).then(|| (head, lines.map(parse)))
+    fn parse_head(line: Line) -> Option<Self> {
+        parse(line).filter(|head: &Self| head.format == FIRST_FORMAT)
     }
 
     /// They are used before the checksum is known, so they may be anything.
@@ -123,8 +132,12 @@ impl Part {
     }
 }
 
+fn parse_nodes(lines: impl IntoIterator<Item = Line>) -> Option<Vec<Entry>> {
+    lines.into_iter().map(parse).collect()
+}
+
 /// Checking a whole line for UTF-8 is quicker than checking each of its strings.
-fn parse<T: DeserializeOwned>(line: io::Result<Vec<u8>>) -> Option<T> {
+fn parse<T: DeserializeOwned>(line: Line) -> Option<T> {
     serde_json::from_str(str::from_utf8(&line.ok()?).ok()?).ok()
 }
 
@@ -132,6 +145,7 @@ fn parse<T: DeserializeOwned>(line: io::Result<Vec<u8>>) -> Option<T> {
 /// the parts are behind that.
 pub fn absorb(cached: &mut CacheContents, full: Option<Part>, recent: Option<Part>) -> SnapshotLag {
     let own = std::mem::take(&mut cached.by_key);
+    cached.by_key.reserve(own.len());
     let mut lag = SnapshotLag {
         full_id: full.as_ref().map(|full| full.full_id.clone()),
         ..SnapshotLag::default()
