@@ -17,7 +17,9 @@ pub(super) fn of(
         feed_text(&mut digest, b'i', path);
     }
     feed(&mut digest, &config.value, &mut Vec::new(), left_out)?;
-    Some(hex::encode(&digest.finalize()[..16]))
+    // A plan hashes every node, and this is several times as quick as `hex::encode`.
+    let first_half = u128::from_be_bytes(*digest.finalize().first_chunk()?);
+    Some(format!("{first_half:032x}"))
 }
 
 fn feed(

@@ -1,12 +1,13 @@
 //! Provider processes: one for each instance and configuration, started on first need.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use futures::future::join_all;
 use pravo_providers::{AttributePath, Family, Provider, Schema, Source, Value};
+use rustc_hash::FxHashMap;
 use tokio::sync::OnceCell;
 
 use super::{AtNode, Load, Problem, RunError, Runtime};
@@ -36,7 +37,7 @@ type Process = Rc<OnceCell<Result<Arc<dyn Provider>, Rc<RunError>>>>;
 
 #[derive(Default)]
 pub(super) struct Pool {
-    targets: RefCell<HashMap<Addr, Target>>,
+    targets: RefCell<FxHashMap<Addr, Target>>,
     processes: RefCell<BTreeMap<ProcessKey, Process>>,
     started: RefCell<Vec<Arc<dyn Provider>>>,
     known_load: Cell<Load>,

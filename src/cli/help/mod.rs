@@ -21,7 +21,9 @@ pub fn grammar() -> Command {
 
 pub fn parse(arguments: &[OsString], colour: ColorChoice) -> Result<Cli, clap::Error> {
     habits::check(arguments)?;
-    let matches = grammar().color(colour).try_get_matches_from(arguments);
+    let matches_of = |grammar: Command| grammar.color(colour).try_get_matches_from(arguments);
+    // To clap a request for help is an error, and only help needs the examples.
+    let matches = matches_of(Cli::command()).or_else(|_| matches_of(grammar()));
     let matches = matches.map_err(|error| habits::explain_selection(arguments, error))?;
     Cli::from_arg_matches(&matches)
 }

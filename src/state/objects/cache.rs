@@ -3,10 +3,11 @@
 //! The cache saves requests, and it is also what damage is noticed by. Nothing in it ever goes
 //! back, so an object that is read after its cached copy and is behind it has been tampered with.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pravo_backends::Generation;
+use rustc_hash::FxHashMap;
 use tokio::sync::watch;
 
 use super::keys::NodeKey;
@@ -42,7 +43,7 @@ pub(super) struct Cache {
 pub(super) struct CacheContents {
     /// `None` until it has been read.
     pub meta: Option<KnownMeta>,
-    pub by_key: HashMap<NodeKey, VersionedNode>,
+    pub by_key: FxHashMap<NodeKey, VersionedNode>,
     pub outputs: Option<Arc<Outputs>>,
     /// Transactions that hold nothing and need no fence. That is final, so it is safe to cache.
     pub ended: HashSet<TxnId>,

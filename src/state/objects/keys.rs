@@ -138,7 +138,7 @@ impl Unrecorded {
 /// The address as a file name. Capitals are escaped too, so that two addresses never share a file
 /// on a file system that ignores case.
 fn escape(addr: &str) -> String {
-    let mut name = String::with_capacity(addr.len());
+    let mut name = String::with_capacity(addr.len() + ".json".len());
     for byte in addr.bytes() {
         match byte {
             b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' => name.push(char::from(byte)),

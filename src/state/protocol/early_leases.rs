@@ -3,7 +3,7 @@
 //! A view takes a node for free if its last holder has no lease. That is sound only if the leases
 //! were listed after that holder began, so an early listing does not serve for every set of nodes.
 
-use std::collections::HashSet;
+use rustc_hash::FxHashSet;
 
 use super::State;
 use super::holders::Leases;
@@ -18,7 +18,7 @@ pub struct EarlyLeases<'a> {
     own: Option<&'a VersionedEntry>,
     /// Transactions that began before the listing. If one of these has no lease in it, it has
     /// released its nodes. Any other holder may have begun since.
-    begun_before: HashSet<TxnId>,
+    begun_before: FxHashSet<TxnId>,
 }
 
 impl<'a> EarlyLeases<'a> {

@@ -1,12 +1,13 @@
 //! Reading many nodes in few requests, by comparing a listing with the cache.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::pin::pin;
 
 use futures::future::{BoxFuture, OptionFuture, maybe_done};
 use futures::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
 use pravo_backends::Entry;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use tokio::sync::oneshot;
 
 use super::{DamagedNode, Nodes};
@@ -201,7 +202,7 @@ impl<'a> Nodes<'a> {
         let folder = keys::folder_prefix(&folder_of(known.as_deref()));
         let cached = self.0.cache.lock();
         let (mut found, mut outdated) = (FoundNodes::default(), Vec::new());
-        let mut listed = HashSet::with_capacity(cached.by_key.len());
+        let mut listed = FxHashSet::with_capacity_and_hasher(cached.by_key.len(), FxBuildHasher);
         for (name, entry) in named(&folder, listing) {
             let Some((cached_name, copy)) = cached.by_key.get_key_value(&name) else {
                 outdated.extend(name.is_of_a_node().then_some(name));

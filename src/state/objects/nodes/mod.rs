@@ -2,8 +2,9 @@
 
 mod many;
 
-use std::collections::HashSet;
 use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 pub use self::many::{FEW_NODES, FoundNodes};
 use super::cache::folder_of;
@@ -65,10 +66,10 @@ impl Nodes<'_> {
     }
 
     /// The transactions that the cached nodes name as their last holders. This makes no request.
-    pub fn cached_holders(self) -> HashSet<TxnId> {
+    pub fn cached_holders(self) -> FxHashSet<TxnId> {
         let cached = self.0.cache.lock();
         let holders = cached.by_key.values().flat_map(|it| &it.node.holder);
-        HashSet::<&TxnId>::from_iter(holders)
+        FxHashSet::<&TxnId>::from_iter(holders)
             .into_iter()
             .cloned()
             .collect()
