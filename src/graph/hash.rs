@@ -17,7 +17,7 @@ pub(super) fn of(
         feed_text(&mut digest, b'i', path);
     }
     feed(&mut digest, &config.value, &mut Vec::new(), left_out)?;
-    // A plan hashes every node, and this is several times as quick as `hex::encode`.
+    // A plan hashes every node, and `hex::encode` builds its text one character at a time.
     let first_half = u128::from_be_bytes(*digest.finalize().first_chunk()?);
     Some(format!("{first_half:032x}"))
 }
