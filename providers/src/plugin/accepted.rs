@@ -6,20 +6,19 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use prost::Message;
 use ring::digest::{Context, SHA256};
-
-use super::wire::proto;
 
 /// Stands for one request to validate. It is a hash, since a configuration may be large or secret.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Question(Box<[u8]>);
 
 impl Question {
-    pub(super) fn new(call: &str, request: &proto::ValidateRequest) -> Self {
+    pub(super) fn new(call: &str, request: &[u8]) -> Self {
         let mut context = Context::new(&SHA256);
-        context.update(&request.encode_length_delimited_to_vec());
-        context.update(call.as_bytes());
+        // No call's name has a zero in it, so two requests cannot run together into the same bytes.
+        for part in [call.as_bytes(), &[0], request] {
+            context.update(part);
+        }
         Self(context.finish().as_ref().into())
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
+use prost::Message;
 use tokio::sync::OnceCell;
 
 use super::accepted::{Accepted, Question};
@@ -161,12 +162,14 @@ impl Provider for Plugin {
             type_name: schema.name.clone(),
             config: encode(&schema.block.encoding(), config)?,
             capabilities,
-        };
+        }
+        .encode_to_vec();
         let question = Question::new(call, &request);
         if self.accepted.contains(&question) {
             return Ok(Reply::new(()));
         }
-        let response: proto::DiagnosticsResponse = self.connection.call(call, request).await?;
+        let response: proto::DiagnosticsResponse =
+            self.connection.call_encoded(call, request).await?;
         if response.diagnostics.is_empty() {
             self.accepted.insert(question);
         }

@@ -8,14 +8,15 @@ use std::time::Duration;
 
 use hyper_util::rt::TokioIo;
 use prost::Message;
+use prost::bytes::Bytes;
 use tokio::net::UnixStream;
 use tokio::runtime::Handle;
 use tonic::client::Grpc;
 use tonic::codegen::http::uri::PathAndQuery;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Request, Status};
-use tonic_prost::ProstCodec;
 
+use super::codec::Verbatim;
 use super::output::Output;
 use super::process::Process;
 use super::wire::proto;
@@ -28,6 +29,8 @@ const CRASH_DELAY: Duration = Duration::from_secs(1);
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(2);
 /// A longer sixth field in a handshake is a certificate. Old plugins put other things there.
 const LONGEST_EXTRA: usize = 50;
+/// How a message with no fields is encoded.
+const NOTHING: Vec<u8> = Vec::new();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Protocol {
@@ -147,26 +150,31 @@ impl Connection {
     }
 
     /// Makes the call that protocol 6 names `call`.
-    pub(super) async fn call<Q, A>(&self, call: &str, request: Q) -> Result<A, CallFailure>
-    where
-        Q: Message + 'static,
-        A: Message + Default + 'static,
-    {
-        match self.unary(self.path(call), request).await {
-            Ok(response) => Ok(response),
-            Err(status) => Err(self.failure(call, status).await),
-        }
+    pub(super) fn call<A: Message + Default>(
+        &self,
+        call: &str,
+        request: impl Message,
+    ) -> impl Future<Output = Result<A, CallFailure>> {
+        self.call_encoded(call, request.encode_to_vec())
+    }
+
+    pub(super) async fn call_encoded<A: Message + Default>(
+        &self,
+        call: &str,
+        request: Vec<u8>,
+    ) -> Result<A, CallFailure> {
+        let response = self.unary(self.path(call), request).await;
+        self.decode(call, response).await
     }
 
     /// Like [`Connection::call`], with an empty answer from a provider older than the call.
-    pub(super) async fn call_if_implemented<A: Message + Default + 'static>(
+    pub(super) async fn call_if_implemented<A: Message + Default>(
         &self,
         call: &str,
     ) -> Result<A, CallFailure> {
-        match self.unary(self.path(call), proto::Nothing {}).await {
-            Ok(response) => Ok(response),
+        match self.unary(self.path(call), NOTHING).await {
             Err(status) if status.code() == Code::Unimplemented => Ok(A::default()),
-            Err(status) => Err(self.failure(call, status).await),
+            response => self.decode(call, response).await,
         }
     }
 
@@ -174,7 +182,7 @@ impl Connection {
         let polite = async {
             // The provider may be gone before it has answered.
             let path = "/plugin.GRPCController/Shutdown".to_owned();
-            let _: Result<proto::Nothing, _> = self.unary(path, proto::Nothing {}).await;
+            let _ = self.unary(path, NOTHING).await;
             self.process.wait(SHUTDOWN_GRACE).await
         };
         if !matches!(
@@ -194,11 +202,7 @@ impl Connection {
         )
     }
 
-    async fn unary<Q, A>(&self, path: String, request: Q) -> Result<A, Status>
-    where
-        Q: Message + 'static,
-        A: Message + Default + 'static,
-    {
+    async fn unary(&self, path: String, request: Vec<u8>) -> Result<Bytes, Status> {
         let path =
             PathAndQuery::try_from(path).map_err(|error| Status::internal(error.to_string()))?;
         let _open = self.process.open_call();
@@ -208,9 +212,21 @@ impl Connection {
             .await
             .map_err(|error| Status::unavailable(error.to_string()))?;
         Ok(client
-            .unary(Request::new(request), path, ProstCodec::default())
+            .unary(Request::new(request), path, Verbatim)
             .await?
             .into_inner())
+    }
+
+    async fn decode<A: Message + Default>(
+        &self,
+        call: &str,
+        response: Result<Bytes, Status>,
+    ) -> Result<A, CallFailure> {
+        let decode = |bytes| A::decode(bytes).map_err(|error| Status::internal(error.to_string()));
+        match response.and_then(decode) {
+            Ok(response) => Ok(response),
+            Err(status) => Err(self.failure(call, status).await),
+        }
     }
 
     async fn failure(&self, call: &str, status: Status) -> CallFailure {
@@ -238,14 +254,13 @@ impl Connection {
 async fn drain_printed(mut client: Grpc<Channel>, output: Arc<Output>) -> Option<()> {
     client.ready().await.ok()?;
     let path = PathAndQuery::from_static("/plugin.GRPCStdio/StreamStdio");
-    let codec = ProstCodec::<proto::Nothing, proto::Printed>::default();
     let mut stream = client
-        .server_streaming(Request::new(proto::Nothing {}), path, codec)
+        .server_streaming(Request::new(NOTHING), path, Verbatim)
         .await
         .ok()?
         .into_inner();
     loop {
-        let printed = stream.message().await.ok()??;
+        let printed = proto::Printed::decode(stream.message().await.ok()??).ok()?;
         String::from_utf8_lossy(&printed.data)
             .lines()
             .for_each(|line| output.log(line));

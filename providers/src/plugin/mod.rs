@@ -2,6 +2,7 @@
 
 mod accepted;
 mod calls;
+mod codec;
 mod connection;
 mod output;
 mod process;
