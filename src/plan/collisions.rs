@@ -6,10 +6,10 @@
 //! attributes make up a name, so objects count as alike when they are of one type and share a
 //! string that few others of that type have. A wrong guess costs only some order or a read.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use pravo_providers::Value;
-use serde_json::Value as Json;
+use rustc_hash::FxHashMap;
 
 use super::{Change, Plan};
 use crate::graph::Addr;
@@ -19,11 +19,11 @@ use crate::state::Record;
 const MOST_NAMESAKES: usize = 4;
 
 /// A type, one of its attributes, and the string in it.
-type Trait<'a> = (&'a str, String, String);
+type Trait<'a> = (&'a str, &'a str, &'a str);
 
 /// Objects by the strings that might name them.
 #[derive(Default)]
-pub struct Namesakes<'a>(HashMap<Trait<'a>, Vec<&'a Addr>>);
+pub struct Namesakes<'a>(FxHashMap<Trait<'a>, Vec<&'a Addr>>);
 
 impl<'a> Namesakes<'a> {
     fn add_record(&mut self, addr: &'a Addr, record: &'a Record) {
@@ -47,7 +47,7 @@ impl<'a> Namesakes<'a> {
         for (name, value) in planned.as_map().into_iter().flatten() {
             if let Some(text) = value.as_str().filter(|text| !text.is_empty()) {
                 self.0
-                    .entry((type_name, name.clone(), text.to_owned()))
+                    .entry((type_name, name, text))
                     .or_default()
                     .push(addr);
             }
@@ -64,15 +64,9 @@ impl<'a> Namesakes<'a> {
 }
 
 fn traits(record: &Record) -> impl Iterator<Item = Trait<'_>> {
-    record
-        .object
-        .attributes
-        .entries()
-        .into_iter()
-        .filter_map(|(name, value)| match value {
-            Json::String(text) if !text.is_empty() => Some((&*record.type_name, name, text)),
-            _ => None,
-        })
+    let strings = record.object.attributes.strings();
+    (strings.filter(|(_, text)| !text.is_empty()))
+        .map(|(name, text)| (&*record.type_name, name, text))
 }
 
 /// One change destroys an object, and another evidently makes it again.

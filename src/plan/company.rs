@@ -1,14 +1,16 @@
 //! What a plan says of other people's work: who last applied what it changes, and who holds it now.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use tokio::task::JoinHandle;
 
 use super::{Change, Plan, Provenance, Warning};
 use crate::graph::Addr;
-use crate::state::{LogEntry, Mode, State, StoredNode, TxnId, View};
+use crate::state::{LogEntry, Mode, State, StoredNode, TxnId, View, result_of};
 
 /// How many entries of the log are read at once.
 const CONCURRENT_READS: usize = 32;
@@ -51,35 +53,77 @@ pub trait Ancestry {
 #[derive(Default)]
 pub struct CompanyLog(BTreeMap<TxnId, LogEntry>);
 
-impl CompanyLog {
-    /// The transactions that hold the node of one of `changes`, or last wrote one whose history the
-    /// plan shows.
-    pub(super) fn wanted<'a>(
-        changes: impl Iterator<Item = &'a Change>,
-        view: &View,
-        provenance: &Provenance,
-    ) -> BTreeSet<TxnId> {
-        let mut wanted = BTreeSet::new();
-        for (change, node) in with_nodes(changes, view) {
-            wanted.extend(last_writer(node).filter(|_| shows_history(change, provenance)));
-            wanted.extend(node.holder.as_ref().filter(|_| view.is_held(&node.addr)));
+/// Reads a [`CompanyLog`]. It begins while the walk goes on, so that a small plan does not wait for
+/// the store once more at its end.
+pub(super) struct CompanyReader<'a> {
+    state: &'a State,
+    provenance: &'a Provenance,
+    begun: RefCell<BTreeMap<TxnId, JoinHandle<Option<LogEntry>>>>,
+}
+
+impl<'a> CompanyReader<'a> {
+    pub fn new(state: &'a State, provenance: &'a Provenance) -> Self {
+        Self {
+            state,
+            provenance,
+            begun: RefCell::default(),
         }
-        wanted.into_iter().cloned().collect()
     }
 
-    /// A plan must work with credentials that cannot read the log, so a failure is only logged.
-    pub(super) async fn read(state: &State, txns: BTreeSet<TxnId>) -> Self {
-        let read = async |txn: TxnId| match state.log_entry(&txn).await {
-            Ok(entry) => Some((txn, entry?)),
-            Err(error) => {
-                tracing::info!("reading the log: {error}");
-                None
+    /// Starts to read what `change` needs, unless many reads have been started already.
+    pub fn read_ahead(&self, change: &Change, view: &View) {
+        let mut begun = self.begun.borrow_mut();
+        for txn in self.wanted(&mut std::iter::once(change), view) {
+            if begun.len() < CONCURRENT_READS && !begun.contains_key(&txn) {
+                let (state, id) = (self.state.clone(), txn.clone());
+                begun.insert(
+                    txn,
+                    tokio::spawn(async move { read_entry(&state, &id).await }),
+                );
             }
-        };
-        let entries = stream::iter(txns).map(read).buffered(CONCURRENT_READS);
-        let entries: Vec<_> = entries.collect().await;
-        Self(entries.into_iter().flatten().collect())
+        }
     }
+
+    /// The transactions that hold the node of one of `changes`, or last wrote one whose history the
+    /// plan shows.
+    pub fn wanted(
+        &self,
+        changes: &mut dyn Iterator<Item = &Change>,
+        view: &View,
+    ) -> BTreeSet<TxnId> {
+        let mut wanted = BTreeSet::new();
+        for (change, node) in with_nodes(changes.filter(|it| !it.is_bookkeeping()), view) {
+            let writer = last_writer(node).filter(|_| shows_history(change, self.provenance));
+            let holder = node.holder.as_ref().filter(|_| view.is_held(&node.addr));
+            wanted.extend(writer.into_iter().chain(holder).cloned());
+        }
+        wanted
+    }
+
+    pub async fn finish(&self, wanted: BTreeSet<TxnId>) -> CompanyLog {
+        let read = async |txn: TxnId| {
+            let begun = self.begun.borrow_mut().remove(&txn);
+            let entry = match begun {
+                Some(task) => result_of(task).await,
+                None => read_entry(self.state, &txn).await,
+            };
+            Some((txn, entry?))
+        };
+        let mut entries = stream::iter(wanted).map(read).buffered(CONCURRENT_READS);
+        let mut log = CompanyLog::default();
+        while let Some(entry) = entries.next().await {
+            log.0.extend(entry);
+        }
+        log
+    }
+}
+
+/// A plan must work with credentials that cannot read the log, so a failure is only logged.
+async fn read_entry(state: &State, txn: &TxnId) -> Option<LogEntry> {
+    state.log_entry(txn).await.unwrap_or_else(|error| {
+        tracing::info!("reading the log: {error}");
+        None
+    })
 }
 
 impl Plan {
@@ -103,7 +147,7 @@ impl Plan {
         };
 
         let mut company = BTreeMap::new();
-        for (change, node) in with_nodes(self.changes.values(), view) {
+        for (change, node) in with_nodes(self.counted(), view) {
             let last_applied = match last_writer(node).and_then(|txn| log.get(txn)) {
                 _ if !shows_history(change, &self.provenance) => None,
                 Some(entry) => Some(LastApply::of(entry, is_unmerged(entry))),
@@ -164,14 +208,13 @@ fn last_writer(node: &StoredNode) -> Option<&TxnId> {
     }
 }
 
-/// Each of the changes that count, with its node, if the state has one.
+/// Each of the changes with its node, if the state has one.
 fn with_nodes<'c, 'v>(
     changes: impl Iterator<Item = &'c Change>,
     view: &'v View,
 ) -> impl Iterator<Item = (&'c Change, &'v StoredNode)> {
     let node_of = |change: &Change| view.node(change.moved_from().unwrap_or(&change.addr));
-    let counted = changes.filter(|change| !change.is_bookkeeping());
-    counted.filter_map(move |change| Some((change, &**node_of(change)?)))
+    changes.filter_map(move |change| Some((change, &**node_of(change)?)))
 }
 
 /// Whether the plan says who last applied the node. It does for a destruction, and in a git

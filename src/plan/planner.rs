@@ -8,7 +8,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use rustc_hash::FxHashMap;
 
-use super::company::CompanyLog;
+use super::company::{CompanyLog, CompanyReader};
 use super::moves::{self, Moves};
 use super::outputs::OutputValue;
 use super::refresh::{Need, Reading, records_to_write_back};
@@ -79,6 +79,8 @@ pub(super) struct Planner<'a> {
     pub has_started_for_readers: Cell<bool>,
     /// The nodes that providers are configured from, and the graph in which that was found.
     pub provider_inputs: RefCell<Option<(Rc<Graph>, HashSet<Addr>)>>,
+    /// Hears of each change as soon as it is planned.
+    company: Option<&'a CompanyReader<'a>>,
 }
 
 pub struct Planned {
@@ -123,7 +125,11 @@ async fn plan_against(
         planned_at,
         is_applying: false,
     })?;
-    let planner = Planner::new(runtime, options, view);
+    let company = CompanyReader::new(state, &options.provenance);
+    let planner = Planner {
+        company: options.reads_company.then_some(&company),
+        ..Planner::new(runtime, options, view)
+    };
     let walked = planner.walk(outputs).await?;
     let checked = match options.destroy {
         true => Checked::default(),
@@ -140,17 +146,27 @@ async fn plan_against(
         .filter(|(addr, mark)| !is_stored(view, addr, *mark))
         .map(|(addr, mark)| (addr.clone(), mark))
         .collect();
-    let company = match options.reads_company {
-        true => CompanyLog::wanted(findings.changes(), view, &options.provenance),
+    let wanted = match options.reads_company {
+        true => company.wanted(&mut findings.changes(), view),
         false => BTreeSet::new(),
     };
+    let has_changes = findings.changes().next().is_some();
     // This comes before the plan notes the revisions, since storing a drift raises one.
     let writing_back = async {
         if meta.as_ref().is_some_and(|meta| meta.probed) {
-            write_back(state, view, reads, options).await;
+            let started = stopwatch::now();
+            if options.applies_next && has_changes {
+                state.start_writing_back(view, reads).await;
+            } else {
+                state.write_back(view, reads).await;
+            }
+            if !options.applies_next {
+                state.keep_snapshot_current().await;
+            }
+            log_phase("write back what was read", started);
         }
     };
-    let ((), company_log) = tokio::join!(writing_back, CompanyLog::read(state, company));
+    let ((), company_log) = tokio::join!(writing_back, company.finish(wanted));
     drifts.retain(|(addr, mark)| !is_stored(view, addr, *mark));
     let mut plan = findings.assemble(runtime, options, &contents, planned_at)?;
     (plan.warnings).extend(checked.warnings.into_iter().map(Warning::Root));
@@ -174,15 +190,6 @@ async fn plan_against(
     })
 }
 
-async fn write_back(state: &State, view: &mut View, reads: Vec<(Addr, Record)>, options: &Options) {
-    let started = stopwatch::now();
-    state.write_back(view, reads).await;
-    if !options.applies_next {
-        state.keep_snapshot_current().await;
-    }
-    log_phase("write back what was read", started);
-}
-
 impl<'a> Planner<'a> {
     pub fn new(runtime: &'a Runtime, options: &'a Options, view: &'a View) -> Self {
         Self {
@@ -196,6 +203,7 @@ impl<'a> Planner<'a> {
             needs_new_graph: Cell::new(false),
             has_started_for_readers: Cell::new(false),
             provider_inputs: RefCell::default(),
+            company: None,
         }
     }
 
@@ -373,7 +381,7 @@ impl<'a> Planner<'a> {
             if needed.contains(&node.addr)
                 && let Ok(target) = self.runtime.target(node)
             {
-                Box::pin(self.start_provider(&target)).await;
+                Box::pin(self.runtime.start_ahead(&target)).await;
             }
             Ok::<_, RunError>(visited)
         };
@@ -392,6 +400,9 @@ impl<'a> Planner<'a> {
             }
             match running.next().await {
                 Some((index, Ok(Some(visit)))) => {
+                    if let Some((company, change)) = self.company.zip(visit.change.as_deref()) {
+                        company.read_ahead(change, self.view);
+                    }
                     self.visits
                         .borrow_mut()
                         .insert(nodes[index].addr.clone(), visit);

@@ -42,7 +42,13 @@ impl Planner<'_> {
         }
         others.retain(|other| other.instance.addr != own.instance.addr);
         if !others.is_empty() {
-            join_all(others.iter().chain([own]).map(|it| self.start_provider(it))).await;
+            join_all(
+                others
+                    .iter()
+                    .chain([own])
+                    .map(|it| self.runtime.start_ahead(it)),
+            )
+            .await;
         }
     }
 
@@ -55,21 +61,11 @@ impl Planner<'_> {
                 && reader.recorded_inputs.contains(addr)
                 && let Ok(target) = self.runtime.target(reader)
                 && seen.insert(target.instance.addr.clone())
-                && let Ok(false) = self
-                    .runtime
-                    .takes_configuration(&target.instance.source)
-                    .await
+                && self.runtime.takes_no_settings(&target).await
             {
                 targets.push(target);
             }
         }
         targets
-    }
-
-    /// A failure is kept, and is reported by the first node that needs the provider.
-    pub async fn start_provider(&self, target: &Target) {
-        if target.is_known() {
-            let _ = self.runtime.connect(target).await;
-        }
     }
 }

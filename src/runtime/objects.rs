@@ -9,7 +9,7 @@ use super::depth::check_depth;
 use super::{Activity, AtNode, Completion, Event, Problem, RunError, Runtime, Target};
 use crate::graph::{Addr, Config, Kind, Node};
 use crate::redaction::{self, Kind::Sensitive, Kind::Unstorable};
-use crate::state::{Mode, Output, Record, RecordedObject};
+use crate::state::{Attribute, Mode, Output, Record, RecordedObject};
 
 impl Runtime {
     pub fn store_object(
@@ -287,11 +287,15 @@ fn stored_form(addr: &Addr, record: &Record) -> Result<StoredObject, RunError> {
 
 /// The attributes as the nodes that read the object see them. This needs no provider and no schema.
 pub fn value_of(object: &RecordedObject) -> Value {
-    let attributes = object.attributes.entries().into_iter();
-    Value::map(attributes.map(|(name, json)| match json {
-        serde_json::Value::String(text) => (name, Value::String(text)),
-        other => (name, from_json(&other)),
-    }))
+    Value::map(
+        object
+            .attributes
+            .entries()
+            .map(|(name, value)| match value {
+                Attribute::String(text) => (name, Value::String(text.to_owned())),
+                Attribute::Other(json) => (name, from_json(&json)),
+            }),
+    )
 }
 
 /// The same with the type of each attribute that may have any, for a language that can tell a list
@@ -301,11 +305,7 @@ pub fn typed_value_of(object: &RecordedObject) -> Value {
         return value_of(object);
     };
     let attributes = object.attributes.entries();
-    Value::map(
-        attributes
-            .iter()
-            .map(|(name, plain)| (name, with_types(plain, &typed[name]))),
-    )
+    Value::map(attributes.map(|(name, plain)| (name, with_types(&plain.into(), &typed[name]))))
 }
 
 /// Where a provider's encoding differs from the plain one, it has a value beside its type.

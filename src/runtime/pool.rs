@@ -226,13 +226,13 @@ impl Runtime {
             return apply.await;
         }
         self.shut_down_providers().await;
+        let restart = async |target| {
+            if self.takes_no_settings(target).await {
+                self.start_ahead(target).await;
+            }
+        };
         let restarting = async {
-            join_all(
-                running
-                    .iter()
-                    .map(|target| self.start_if_it_takes_no_settings(target)),
-            )
-            .await;
+            join_all(running.iter().map(restart)).await;
             std::future::pending().await
         };
         tokio::select! {
@@ -248,11 +248,17 @@ impl Runtime {
         targets.values().filter(is_running).cloned().collect()
     }
 
-    /// Starts a provider before it is needed, if it takes no settings. Any other may log in, with
-    /// ephemeral values that are no longer valid.
-    async fn start_if_it_takes_no_settings(&self, target: &Target) {
-        if let Ok(false) = self.takes_configuration(&target.instance.source).await {
-            // A failure is kept, and is reported by the first node that needs the provider.
+    /// Whether the provider may be started on a guess. One that takes settings may log in with them,
+    /// perhaps with ephemeral values that are no longer valid.
+    pub async fn takes_no_settings(&self, target: &Target) -> bool {
+        let takes_some = self.takes_configuration(&target.instance.source).await;
+        matches!(takes_some, Ok(false))
+    }
+
+    /// Starts a provider before it is needed. A failure is kept, and is reported by the first node
+    /// that needs the provider.
+    pub async fn start_ahead(&self, target: &Target) {
+        if target.is_known() {
             let _ = self.connect(target).await;
         }
     }

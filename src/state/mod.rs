@@ -23,12 +23,13 @@ mod tests;
 pub use self::conflict::Conflict;
 pub use self::error::{Damage, StateError};
 pub use self::format::{
-    CallInDoubt, Checkpoint, Deposed, Edit, Intent, Invocation, KnownTfstate, LogAction, LogEntry,
-    LoggedChange, Meta, Mode, NewOutput, Outdated, Output, Outputs, Phase, PlanId, PlanOrigin,
-    ReadTime, Record, RecordedObject, Reservation, StoredNode, TxnId, TxnKind, Unrecorded, Verb,
+    Attribute, CallInDoubt, Checkpoint, Deposed, Edit, Intent, Invocation, KnownTfstate, LogAction,
+    LogEntry, LoggedChange, Meta, Mode, NewOutput, Outdated, Output, Outputs, Phase, PlanId,
+    PlanOrigin, ReadTime, Record, RecordedObject, Reservation, StoredNode, TxnId, TxnKind,
+    Unrecorded, Verb,
 };
 pub use self::objects::{
-    Access, CONCURRENT_REQUESTS, Discovery, LogPage, discover, enclosing_locations,
+    Access, CONCURRENT_REQUESTS, Discovery, LogPage, discover, enclosing_locations, result_of,
 };
 pub use self::protocol::{
     Claim, Contents, Ended, Expected, Holder, LockMode, Monitor, Observation, State, Timing,

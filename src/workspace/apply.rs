@@ -83,6 +83,8 @@ impl Workspace {
             open.options.applies_next = true;
             open.session.state = self.with_lock_mode(open.session.state, request.lock_mode);
             let outcome = self.try_once(&open, request, &lock_timeout, reviewer).await;
+            let writing_back = open.session.state.finish_writing_back();
+            self.interrupts.unless(Stage::Drain, writing_back).await;
             let applied_nothing = open.session.runtime.transaction().is_none();
             open.session.runtime.shut_down().await;
             // Whoever was waited for has most likely changed the very nodes that were planned.

@@ -3,70 +3,120 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::de::{MapAccess, Visitor};
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value as Json};
 
 /// Enough room for a small object, so that its buffers need not grow.
 const USUAL_BYTES: usize = 1024;
-const USUAL_ENTRIES: usize = 16;
+const USUAL_ENTRIES: usize = 32;
 
-/// A JSON object, kept as text. That takes a fifth of the memory of a parsed one, and a plan looks
-/// at each only once. Cloning it copies no text.
-#[derive(Clone)]
+/// Begins a value that is a string. No other kind of JSON starts with it.
+const STRING_MARK: char = '"';
+const NULL: &str = "null";
+
+/// A JSON object, packed into one text. That takes a fifth of the memory of a parsed one, and its
+/// strings can be read without parsing. Cloning it copies no text.
+#[derive(Clone, Default)]
 pub struct Attributes {
+    /// Names and values in turn. A string is there as it is, after [`STRING_MARK`], and any other
+    /// value as JSON.
     text: Arc<str>,
-    id: Option<Arc<str>>,
+    /// Where each name ends in `text`, and where its value does.
+    ends: Arc<[(usize, usize)]>,
+}
+
+/// The value of one attribute.
+pub enum Attribute<'a> {
+    String(&'a str),
+    Other(Json),
 }
 
 impl Attributes {
     /// The `id` attribute, which most types have.
     pub fn id(&self) -> Option<&str> {
-        self.id.as_deref()
+        let (_, id) = self.strings().find(|(name, _)| *name == "id")?;
+        Some(id)
     }
 
     /// Each name and its value, in the order in which they were given.
-    pub fn entries(&self) -> Vec<(String, Json)> {
-        let entries = serde_json::Deserializer::from_str(&self.text).deserialize_map(Entries);
-        entries.expect("attributes come from the parser, or have had their depth checked")
+    pub fn entries(&self) -> impl Iterator<Item = (&str, Attribute<'_>)> {
+        self.packed().map(|(name, value)| (name, unpack(value)))
+    }
+
+    /// Those of the entries whose value is a string.
+    pub fn strings(&self) -> impl Iterator<Item = (&str, &str)> {
+        (self.packed()).filter_map(|(name, value)| Some((name, value.strip_prefix(STRING_MARK)?)))
     }
 
     pub fn to_map(&self) -> Map<String, Json> {
-        self.entries().into_iter().collect()
+        let entries = self.entries();
+        (entries.map(|(name, value)| (name.to_owned(), value.into()))).collect()
+    }
+
+    fn packed(&self) -> impl Iterator<Item = (&str, &str)> {
+        let mut start = 0;
+        self.ends.iter().map(move |&(name_end, value_end)| {
+            let name = &self.text[start..name_end];
+            start = value_end;
+            (name, &self.text[name_end..value_end])
+        })
+    }
+}
+
+fn unpack(value: &str) -> Attribute<'_> {
+    match value.strip_prefix(STRING_MARK) {
+        Some(text) => Attribute::String(text),
+        None if value == NULL => Attribute::Other(Json::Null),
+        None => Attribute::Other(
+            (value.parse()).expect("values come from the parser, or have had their depth checked"),
+        ),
+    }
+}
+
+impl From<Attribute<'_>> for Json {
+    fn from(attribute: Attribute<'_>) -> Self {
+        match attribute {
+            Attribute::String(text) => text.into(),
+            Attribute::Other(json) => json,
+        }
     }
 }
 
 impl FromIterator<(String, Json)> for Attributes {
     fn from_iter<I: IntoIterator<Item = (String, Json)>>(entries: I) -> Self {
-        let (mut text, mut id) = (Vec::with_capacity(USUAL_BYTES), None);
-        let entries = entries.into_iter().inspect(|(name, value)| {
-            if name == "id" {
-                id = value.as_str().map(Arc::from);
-            }
-        });
-        let written = serde_json::Serializer::new(&mut text).collect_map(entries);
-        written.expect("writing to memory cannot fail");
-        let text = str::from_utf8(&text).expect("JSON is UTF-8").into();
-        Self { text, id }
-    }
-}
-
-impl Default for Attributes {
-    fn default() -> Self {
-        Self::from_iter([])
+        let (mut text, mut ends) = (String::with_capacity(USUAL_BYTES), Vec::new());
+        for (name, value) in entries {
+            text.push_str(&name);
+            let name_end = text.len();
+            AppendValue(&mut text).json(&value);
+            ends.push((name_end, text.len()));
+        }
+        let (text, ends) = (text.into(), ends.into());
+        Self { text, ends }
     }
 }
 
 /// The order of the names does not count.
 impl PartialEq for Attributes {
     fn eq(&self, other: &Self) -> bool {
-        self.text == other.text || self.to_map() == other.to_map()
+        (self.text == other.text && self.ends == other.ends) || self.to_map() == other.to_map()
     }
 }
 
 impl fmt::Debug for Attributes {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.text)
+        write!(formatter, "{}", Json::Object(self.to_map()))
+    }
+}
+
+impl Serialize for Attribute<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::String(text) => serializer.serialize_str(text),
+            Self::Other(json) => json.serialize(serializer),
+        }
     }
 }
 
@@ -78,25 +128,169 @@ impl Serialize for Attributes {
 
 impl<'de> Deserialize<'de> for Attributes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Entries).map(Self::from_iter)
+        deserializer.deserialize_map(Packing)
     }
 }
 
-/// Reads an object as a list, which spares hashing its names.
-struct Entries;
+/// Packs an object as it is read, with no copy of its names and strings in between.
+struct Packing;
 
-impl<'de> Visitor<'de> for Entries {
-    type Value = Vec<(String, Json)>;
+impl<'de> Visitor<'de> for Packing {
+    type Value = Attributes;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("a map")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut entries = Vec::with_capacity(USUAL_ENTRIES);
-        while let Some(entry) = map.next_entry()? {
-            entries.push(entry);
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Attributes, A::Error> {
+        let mut text = String::with_capacity(USUAL_BYTES);
+        let mut ends = Vec::with_capacity(USUAL_ENTRIES);
+        while map.next_key_seed(AppendName(&mut text))?.is_some() {
+            let name_end = text.len();
+            map.next_value_seed(AppendValue(&mut text))?;
+            ends.push((name_end, text.len()));
         }
-        Ok(entries)
+        let (text, ends) = (text.into(), ends.into());
+        Ok(Attributes { text, ends })
+    }
+}
+
+struct AppendName<'a>(&'a mut String);
+
+impl<'de> DeserializeSeed<'de> for AppendName<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for AppendName<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a name")
+    }
+
+    fn visit_str<E: Error>(self, name: &str) -> Result<(), E> {
+        self.0.push_str(name);
+        Ok(())
+    }
+}
+
+struct AppendValue<'a>(&'a mut String);
+
+impl AppendValue<'_> {
+    fn string(self, text: &str) {
+        self.0.push(STRING_MARK);
+        self.0.push_str(text);
+    }
+
+    fn json(self, value: &Json) {
+        match value {
+            Json::String(text) => self.string(text),
+            Json::Null => self.0.push_str(NULL),
+            Json::Number(number) => self.0.push_str(number.as_str()),
+            _ => self.0.push_str(&value.to_string()),
+        }
+    }
+
+    fn plain<E>(self, value: impl Into<Json>) -> Result<(), E> {
+        self.json(&value.into());
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for AppendValue<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for AppendValue<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("any JSON value")
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
+        self.string(text);
+        Ok(())
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<(), E> {
+        self.plain(())
+    }
+
+    fn visit_bool<E: Error>(self, flag: bool) -> Result<(), E> {
+        self.plain(flag)
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<(), E> {
+        self.plain(number)
+    }
+
+    fn visit_i64<E: Error>(self, number: i64) -> Result<(), E> {
+        self.plain(number)
+    }
+
+    fn visit_u128<E: Error>(self, number: u128) -> Result<(), E> {
+        self.plain(serde_json::Number::from(number))
+    }
+
+    fn visit_i128<E: Error>(self, number: i128) -> Result<(), E> {
+        self.plain(serde_json::Number::from(number))
+    }
+
+    fn visit_f64<E: Error>(self, number: f64) -> Result<(), E> {
+        self.plain(number)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<(), A::Error> {
+        self.plain(Json::deserialize(SeqAccessDeserializer::new(items))?)
+    }
+
+    /// A number that no native type holds exactly comes as a map too.
+    fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<(), A::Error> {
+        self.plain(Json::deserialize(MapAccessDeserializer::new(entries))?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const EVERY_KIND: &str = concat!(
+        r#"{"z":null,"":"","id":"\"é\n","text":"null","flag":true,"small":-1,"fraction":0.1,"#,
+        r#""exact":1.00000000000000000001,"large":18446744073709551616,"#,
+        r#""negative":-18446744073709551616,"huge":1000000000000000000000000000000000000000000,"#,
+        r#""list":["a",[1.5]],"map":{"b":{},"a":"\""}}"#
+    );
+
+    #[test]
+    fn every_kind_of_value_comes_back_as_it_was_given() {
+        let json: Map<String, Json> = serde_json::from_str(EVERY_KIND).unwrap();
+        for attributes in [
+            serde_json::from_str(EVERY_KIND).unwrap(),
+            Attributes::deserialize(Json::Object(json.clone())).unwrap(),
+            Attributes::from_iter(json.clone()),
+        ] {
+            assert_eq!(serde_json::to_string(&attributes).unwrap(), EVERY_KIND);
+            assert_eq!(attributes.to_map(), json);
+            let strings = [("", ""), ("id", "\"é\n"), ("text", "null")];
+            assert!(attributes.strings().eq(strings));
+            assert_eq!(attributes.id(), Some("\"é\n"));
+        }
+    }
+
+    #[test]
+    fn objects_are_equal_by_their_entries_and_not_by_their_text() {
+        let parse = |text| serde_json::from_str::<Attributes>(text).unwrap();
+        assert_eq!(parse(r#"{"a":1,"b":2}"#), parse(r#"{"b":2, "a":1}"#));
+        assert_ne!(parse(r#"{"a":12}"#), parse(r#"{"a1":2}"#));
+        assert_eq!(parse("{}"), Attributes::default());
     }
 }

@@ -20,6 +20,7 @@ mod unrecognised;
 
 use serde::Serialize;
 
+pub use self::attributes::Attribute;
 pub use self::call::{CallInDoubt, Intent, Outdated, Verb};
 pub use self::collection::{Collected, Epoch, NodeFolder, ReadTime};
 pub use self::edit::{Edit, Unrecorded};

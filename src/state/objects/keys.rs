@@ -143,10 +143,14 @@ fn escape(addr: &str) -> String {
         match byte {
             b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' => name.push(char::from(byte)),
             b'.' if !name.is_empty() => name.push('.'),
-            _ => name.push_str(&format!("%{byte:02X}")),
+            _ => name.extend(['%', hex_digit(byte >> 4), hex_digit(byte & 0xF)]),
         }
     }
     name
+}
+
+fn hex_digit(value: u8) -> char {
+    char::from(b"0123456789ABCDEF"[usize::from(value)])
 }
 
 fn shorten(mut name: String, addr: &Addr) -> String {

@@ -51,7 +51,7 @@ use self::meta::MetaObject;
 use self::neighbours::Neighbours;
 pub use self::neighbours::enclosing_locations;
 use self::nodes::Nodes;
-pub use self::nodes::{DamagedNode, FEW_NODES, FoundNode, FoundNodes, Overwrite};
+pub use self::nodes::{DamagedNode, FEW_NODES, FoundNode, FoundNodes, Listed, Overwrite};
 use self::outputs::OutputsObject;
 use self::probe::Probe;
 pub use self::results::FoundResults;

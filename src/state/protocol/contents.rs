@@ -9,7 +9,7 @@ use super::idle::SeenIdle;
 use super::{State, View};
 use crate::state::error::StateError;
 use crate::state::format::{Meta, Outputs, ReadTime};
-use crate::state::objects::result_of;
+use crate::state::objects::{Listed, result_of};
 use crate::stopwatch;
 
 /// What a plan is made against, and an apply is checked against.
@@ -69,13 +69,15 @@ pub async fn read(state: &State) -> Result<Contents, StateError> {
 
 /// Like [`State::view`], and notes whether the state was idle if a transaction may gain from that.
 async fn read_view(state: &State) -> Result<View, StateError> {
-    // The transaction can do without it, and will meet the error again if it lasts.
-    let observing = SeenIdle::observe(&state.objects).map(|seen| seen.ok().flatten());
-    let observing = state.expects_transaction.then(|| observing.boxed());
     let mut seen_idle = None;
     let nodes = async {
-        let (nodes, observed) = state.objects.nodes().all_after(observing).await?;
-        seen_idle = observed.flatten();
+        let observing = async {
+            // The transaction can do without it, and will meet the error again if it lasts.
+            seen_idle = SeenIdle::observe(&state.objects).await.ok().flatten();
+        };
+        let observing = state.expects_transaction.then(|| observing.boxed());
+        let (nodes, listed) = state.objects.nodes().all_after(observing).await?;
+        seen_idle.take_if(|_| listed != Listed::AfterPrelude);
         Ok(nodes)
     };
     let view = View::read(state, nodes).await?.whole()?;

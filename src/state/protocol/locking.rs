@@ -160,10 +160,12 @@ impl<'a> Locker<'a> {
         ensure_in_phase(&self.own.entry, Phase::Locking)?;
         // We wrote our lease and now read `meta.json`. A rekey, a copy or a collection marks
         // `meta.json` and then lists the leases. So at least one of us sees the other.
-        let (meta, rivals, ()) = tokio::join!(
+        let (meta, rivals, (), ()) = tokio::join!(
             collector::unmarked_meta(self.state, &self.own.entry),
             self.list_rivals(),
-            self.state.locks().note_ended(self.last_holders())
+            self.state.locks().note_ended(self.last_holders()),
+            // With locks ignored no write has a condition, and a late one would undo ours.
+            self.state.finish_writing_back()
         );
         let meta = meta?;
         if let Some(conflict) = (self.claim).lineage_conflict(meta.as_ref(), &self.state.location())

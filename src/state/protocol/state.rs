@@ -7,6 +7,7 @@ use super::contents::{self, ReadAhead};
 use super::holders::Locks;
 use super::idle::SeenIdle;
 use super::reservations::Reservations;
+use super::write_back::BackgroundWrites;
 use super::{Claim, Contents, Transaction, View, locking, outputs, setup, write_back};
 use crate::encryption::{self, Keyring};
 use crate::graph::Addr;
@@ -39,6 +40,7 @@ pub struct State {
     pub(super) lease_length: Duration,
     pub(super) lock_mode: LockMode,
     pub(super) read_ahead: ReadAhead,
+    background_writes: BackgroundWrites,
     /// The name of the root that is being planned or applied, if one is.
     pub(super) root: Option<Arc<str>>,
     /// Whether a transaction is likely to follow each read of the contents.
@@ -61,6 +63,7 @@ impl State {
             lease_length: timing.lease,
             lock_mode: LockMode::Enforced,
             read_ahead: ReadAhead::default(),
+            background_writes: BackgroundWrites::default(),
             root: None,
             expects_transaction: false,
             seen_idle: Arc::default(),
@@ -246,7 +249,18 @@ impl State {
     ///
     /// A failure is only logged, because a plan must work with credentials that only read.
     pub async fn write_back(&self, view: &mut View, reads: Vec<(Addr, Record)>) {
-        write_back::write_back(&self.objects, view, reads).await;
+        write_back::write_back(&self.objects, view, reads, None).await;
+    }
+
+    /// The same before a transaction. If only the times of reading are to be stored, this does not
+    /// wait for the store, and `view` may keep the old times. [`Self::begin`] waits before it locks,
+    /// and a caller that does not get so far must call [`Self::finish_writing_back`].
+    pub async fn start_writing_back(&self, view: &mut View, reads: Vec<(Addr, Record)>) {
+        write_back::write_back(&self.objects, view, reads, Some(&self.background_writes)).await;
+    }
+
+    pub async fn finish_writing_back(&self) {
+        self.background_writes.finish().await;
     }
 
     /// Rewrites a part of the snapshot if enough has changed. A failure is only logged.

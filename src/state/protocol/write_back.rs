@@ -1,14 +1,58 @@
 //! Storing what a plan read from providers, without taking locks.
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures::future::join_all;
 use futures::{StreamExt, stream};
+use tokio::task::JoinHandle;
 
 use super::View;
 use crate::graph::Addr;
 use crate::state::format::{Record, StoredNode};
-use crate::state::objects::{CONCURRENT_REQUESTS, Objects, VersionedNode};
+use crate::state::objects::{CONCURRENT_REQUESTS, Objects, VersionedNode, result_of};
 
-/// See [`State::write_back`](super::State::write_back).
-pub async fn write_back(objects: &Objects, view: &mut View, reads: Vec<(Addr, Record)>) {
+/// A node as it was read, and what is to be written over it.
+type Write = (VersionedNode, StoredNode);
+
+/// Writes that go on while their plan is shown and its transaction begins. Clones share them.
+#[derive(Clone, Default)]
+pub struct BackgroundWrites(Arc<Mutex<Option<JoinHandle<()>>>>);
+
+impl BackgroundWrites {
+    async fn start(&self, objects: Objects, writes: Vec<Write>) {
+        self.finish().await;
+        *self.task() = Some(tokio::spawn(async move {
+            let (overs, nodes): (Vec<_>, Vec<_>) = writes.into_iter().unzip();
+            let mut swaps = Vec::new();
+            for (over, node) in overs.iter().zip(nodes) {
+                swaps.push(objects.nodes().swap(over, node));
+            }
+            if let Some(error) = join_all(swaps).await.into_iter().find_map(Result::err) {
+                tracing::info!("refreshed records were not written back: {error}");
+            }
+        }));
+    }
+
+    pub async fn finish(&self) {
+        let task = self.task().take();
+        if let Some(task) = task {
+            result_of(task).await;
+        }
+    }
+
+    fn task(&self) -> MutexGuard<'_, Option<JoinHandle<()>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// See [`State::write_back`](super::State::write_back). If no read found anything new, the writes
+/// are left to `background`, if there is one.
+pub async fn write_back(
+    objects: &Objects,
+    view: &mut View,
+    reads: Vec<(Addr, Record)>,
+    background: Option<&BackgroundWrites>,
+) {
     // While a collection's mark is there, a new revision could be stored and yet not be relied on,
     // which would make this very plan stale.
     if (objects.meta().cached().flatten()).is_some_and(|meta| meta.collector.is_some()) {
@@ -23,7 +67,9 @@ pub async fn write_back(objects: &Objects, view: &mut View, reads: Vec<(Addr, Re
     // A read that found nothing new changes only `refreshed_at`, whose one use is to let a later
     // plan skip the read. When there are many of those, they are not worth a write each, and go
     // only into the cache and so into the snapshot. If that is lost, they are merely read sooner.
-    let many_unchanged = reads.iter().filter(found_nothing_new).count() > CONCURRENT_REQUESTS;
+    let unchanged = reads.iter().filter(found_nothing_new).count();
+    let many_unchanged = unchanged > CONCURRENT_REQUESTS;
+    let background = background.filter(|_| unchanged == reads.len());
     let mut to_write = Vec::new();
     for (addr, mut read) in reads {
         let Some(stored) = view.idle_node(&addr) else {
@@ -44,6 +90,13 @@ pub async fn write_back(objects: &Objects, view: &mut View, reads: Vec<(Addr, Re
         }
     }
     let objects = objects.with_short_retries();
+    match background {
+        Some(background) => background.start(objects, to_write).await,
+        None => store(&objects, view, to_write).await,
+    }
+}
+
+async fn store(objects: &Objects, view: &mut View, to_write: Vec<Write>) {
     let mut writes = stream::iter(to_write)
         .map(async |(over, node)| objects.nodes().swap(&over, node).await)
         .buffer_unordered(CONCURRENT_REQUESTS);

@@ -27,24 +27,35 @@ pub struct FoundNodes {
     pub damaged: Vec<DamagedNode>,
 }
 
+/// Work that a long listing is to wait for.
+type Prelude<'a> = Option<BoxFuture<'a, ()>>;
+
+/// When the nodes were listed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Listed {
+    /// The prelude ran to its end, and all of the listing was made after that.
+    AfterPrelude,
+    /// The prelude may have been begun, but counts for nothing.
+    Regardless,
+}
+
 impl<'a> Nodes<'a> {
     /// Every node. Only those whose tag in the listing differs from that of the cached copy are
     /// fetched, and those that are cached and not listed.
     pub async fn all(self) -> Result<FoundNodes, StateError> {
-        Ok(self.all_after::<()>(None).await?.0)
+        Ok(self.all_after(None).await?.0)
     }
 
-    /// The same. If the listing has several pages, `before_long_listing` is run to its end, all of
-    /// the listing is made after that, and its outcome is returned. Otherwise it may be begun, but
-    /// counts for nothing.
-    pub async fn all_after<T>(
+    /// The same. A listing that has several pages waits for `prelude`.
+    pub async fn all_after(
         self,
-        mut before_long_listing: Option<BoxFuture<'_, T>>,
-    ) -> Result<(FoundNodes, Option<T>), StateError> {
-        let mut outcome = None;
+        mut prelude: Prelude<'_>,
+    ) -> Result<(FoundNodes, Listed), StateError> {
+        // A listing that is made again comes later still, so it is the first that counts.
+        let mut first_listed = None;
         loop {
-            let (known, listing, done) = self.list_and_load(before_long_listing.take()).await?;
-            outcome = outcome.or(done);
+            let (known, listing, listed) = self.list_and_load(prelude.take()).await?;
+            let listed = *first_listed.get_or_insert(listed);
             let (mut found, outdated) = self.compare_with_cache(&known, listing);
             let asked = outdated.len();
             let fetched = self.fetch_each(&known, outdated).await?;
@@ -65,7 +76,7 @@ impl<'a> Nodes<'a> {
                 }
             }
             if self.0.cache.lock().is_in_epoch_of(known.as_deref()) {
-                return Ok((found, outcome));
+                return Ok((found, listed));
             }
         }
     }
@@ -123,10 +134,10 @@ impl<'a> Nodes<'a> {
     }
 
     /// Lists the nodes while the snapshot is being loaded.
-    async fn list_and_load<T>(
+    async fn list_and_load(
         self,
-        before_long_listing: Option<BoxFuture<'_, T>>,
-    ) -> Result<(KnownMeta, Vec<Entry>, Option<T>), StateError> {
+        prelude: Prelude<'_>,
+    ) -> Result<(KnownMeta, Vec<Entry>, Listed), StateError> {
         let (still_loading, has_loaded) = oneshot::channel::<()>();
         let loading = self.0.snapshot().load().inspect(|_| drop(still_loading));
         let ends = async {
@@ -137,23 +148,24 @@ impl<'a> Nodes<'a> {
             }
         };
         let listing = async {
-            let (known, begun, outcome) = self.begin_listing_after(before_long_listing).await?;
-            Ok::<_, StateError>((known, begun.finish(ends).await?, outcome))
+            let (known, begun, listed) = self.begin_listing_after(prelude).await?;
+            Ok::<_, StateError>((known, begun.finish(ends).await?, listed))
         };
         let (listed, loaded) = tokio::join!(listing, loading);
         listed.and_then(|listed| loaded.map(|()| listed))
     }
 
-    /// Begins a listing. If it has more pages, it starts over once `before_long_listing` is done.
-    async fn begin_listing_after<T>(
+    /// Begins a listing. If it has more pages, it starts over once `prelude` is done.
+    async fn begin_listing_after(
         self,
-        before_long_listing: Option<BoxFuture<'_, T>>,
-    ) -> Result<(KnownMeta, BegunListing<'a>, Option<T>), StateError> {
-        let mut before = pin!(maybe_done(OptionFuture::from(before_long_listing)));
+        prelude: Prelude<'_>,
+    ) -> Result<(KnownMeta, BegunListing<'a>, Listed), StateError> {
+        let has_prelude = prelude.is_some();
+        let mut prelude = pin!(maybe_done(OptionFuture::from(prelude)));
         // A bucket sends the head of a large snapshot sooner than it lists a full page.
         let head_start = async {
             self.0.snapshot().stretch_ends().await;
-            before.as_mut().await;
+            prelude.as_mut().await;
             std::future::pending().await
         };
         let (known, mut begun) = tokio::select! {
@@ -161,15 +173,12 @@ impl<'a> Nodes<'a> {
             begun = self.begin_listing() => begun?,
             never = head_start => never,
         };
-        if !begun.has_more_pages() {
-            return Ok((known, begun, None));
+        if !(has_prelude && begun.has_more_pages()) {
+            return Ok((known, begun, Listed::Regardless));
         }
-        before.as_mut().await;
-        let outcome = before.take_output().flatten();
-        if outcome.is_some() {
-            begun.start_over();
-        }
-        Ok((known, begun, outcome))
+        prelude.await;
+        begun.start_over();
+        Ok((known, begun, Listed::AfterPrelude))
     }
 
     /// Only `meta.json` says which folder to list. Most states are still in their first, so the

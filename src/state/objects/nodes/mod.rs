@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-pub use self::many::{FEW_NODES, FoundNodes};
+pub use self::many::{FEW_NODES, FoundNodes, Listed};
 use super::cache::folder_of;
 use super::cas::{Attempt, compare_and_swap};
 use super::codec::{self, Codec};
