@@ -1,7 +1,7 @@
 //! Listing a directory while other processes write to it.
 
-use std::collections::BTreeSet;
-use std::fs::{self, Metadata};
+use std::collections::BTreeMap;
+use std::fs::{self, DirEntry, Metadata};
 use std::io;
 use std::path::Path;
 
@@ -19,12 +19,12 @@ pub(super) fn tree(root: &Path, prefix: &str) -> io::Result<Vec<Entry>> {
     let mut directories = vec![start.to_owned()];
     let mut entries = Vec::new();
     while let Some(directory) = directories.pop() {
-        for name in names(&root.join(&directory))? {
-            let key = format!("{directory}{name}");
+        for (name, found) in contents(&root.join(&directory))? {
+            let key = directory.clone() + &name;
             if name.starts_with('.') || !key.starts_with(prefix) {
                 continue;
             }
-            match if_present(fs::metadata(root.join(&key)))? {
+            match followed(&found)? {
                 Some(metadata) if metadata.is_dir() => directories.push(key + "/"),
                 Some(metadata) => entries.extend(entry(root, key, &metadata)?),
                 None => {}
@@ -39,10 +39,10 @@ pub(super) fn tree(root: &Path, prefix: &str) -> io::Result<Vec<Entry>> {
 /// temporary files.
 pub(super) fn files(directory: &Path, prefix: &str) -> io::Result<Vec<Entry>> {
     let mut entries = Vec::new();
-    for name in names(directory)? {
+    for (name, found) in contents(directory)? {
         if name.starts_with(prefix)
             && !name.starts_with(HIDDEN_PREFIX)
-            && let Some(metadata) = if_present(fs::metadata(directory.join(&name)))?
+            && let Some(metadata) = followed(&found)?
         {
             entries.extend(entry(directory, name, &metadata)?);
         }
@@ -54,7 +54,8 @@ pub(super) fn files(directory: &Path, prefix: &str) -> io::Result<Vec<Entry>> {
 /// links may never end.
 pub(super) fn children(directory: &Path) -> io::Result<Children> {
     let mut children = Children::default();
-    for name in names(directory)?.into_iter().filter(|it| key::is_valid(it)) {
+    let names = contents(directory)?.into_keys();
+    for name in names.filter(|it| key::is_valid(it)) {
         let path = directory.join(&name);
         if if_present(fs::symlink_metadata(&path))?.is_some_and(|found| found.is_dir()) {
             children.folders.insert(name);
@@ -65,28 +66,40 @@ pub(super) fn children(directory: &Path) -> io::Result<Children> {
     Ok(children)
 }
 
-/// Reads the names in a directory.
+/// Reads what is in a directory, by name.
 ///
 /// Some file systems, such as btrfs and tmpfs, can skip a name that is replaced by a rename while
 /// the directory is being read. So this returns the union of at least two passes, and makes more
 /// while the directory keeps changing.
-fn names(directory: &Path) -> io::Result<BTreeSet<String>> {
+fn contents(directory: &Path) -> io::Result<BTreeMap<String, DirEntry>> {
     let changed_at = || if_present(fs::metadata(directory).and_then(|found| found.modified()));
-    let mut names = BTreeSet::new();
+    let mut contents = BTreeMap::new();
     for pass in 1..=MAX_PASSES {
         let before = changed_at()?;
         let Some(reader) = if_present(fs::read_dir(directory))? else {
             break;
         };
         for found in reader {
+            let found = found?;
             // A name that is not UTF-8 cannot be a key, so it is skipped.
-            names.extend(found?.file_name().into_string());
+            if let Ok(name) = found.file_name().into_string() {
+                contents.insert(name, found);
+            }
         }
         if pass > 1 && changed_at()? == before {
             break;
         }
     }
-    Ok(names)
+    Ok(contents)
+}
+
+/// What has the name of `found` now, or what it leads to if it is a link. Asking the open directory
+/// spares the system a walk of the whole path for each file.
+fn followed(found: &DirEntry) -> io::Result<Option<Metadata>> {
+    match if_present(found.metadata())? {
+        Some(link) if link.is_symlink() => if_present(fs::metadata(found.path())),
+        other => Ok(other),
+    }
 }
 
 fn entry(root: &Path, key: String, metadata: &Metadata) -> io::Result<Option<Entry>> {

@@ -84,6 +84,12 @@ impl FromStr for Number {
     type Err = NumberError;
 
     fn from_str(text: &str) -> Result<Self, NumberError> {
+        // Most numbers are whole, and are written in canonical form already.
+        if text.starts_with(|first| matches!(first, '1'..='9'))
+            && text.bytes().all(|byte| byte.is_ascii_digit())
+        {
+            return Ok(Self(text.to_owned()));
+        }
         let negative = text.starts_with('-');
         let text = text.strip_prefix(['-', '+']).unwrap_or(text);
         if text.eq_ignore_ascii_case("inf") {
