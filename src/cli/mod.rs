@@ -23,7 +23,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::rc::Rc;
 
-use clap::ColorChoice;
+use clap::{ColorChoice, CommandFactory};
 
 use self::context::Context;
 use self::error::{CliError, Code};
@@ -38,9 +38,9 @@ const STACK_SIZE: usize = 256 << 20;
 ///
 /// It changes the working directory for `-C` and handles signals, so it expects to own the process.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let arguments = args::normalise(arguments);
+    let arguments = Vec::from_iter(arguments);
     let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
-    let code = match thread.spawn(move || run_here(&arguments)) {
+    let code = match thread.spawn(move || run_here(arguments)) {
         Ok(thread) => thread.join().unwrap_or_else(|panic| {
             pravo_providers::kill_all();
             std::panic::resume_unwind(panic)
@@ -53,14 +53,17 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     ExitCode::from(code as u8)
 }
 
-fn run_here(arguments: &[OsString]) -> Code {
+fn run_here(arguments: Vec<OsString>) -> Code {
+    // Building the grammar takes a noticeable part of a small plan, so it is done once.
+    let grammar = args::Cli::command();
+    let arguments = &args::normalise(&grammar, arguments)[..];
     let has = |flag: &str| arguments.iter().any(|argument| argument == flag);
     let colour = if has("--no-color") {
         ColorChoice::Never
     } else {
         ColorChoice::Auto
     };
-    let cli = match help::parse(arguments, colour) {
+    let cli = match help::parse(grammar, arguments, colour) {
         Ok(cli) => cli,
         Err(error) => {
             let ui = Ui::new(Style {

@@ -6,11 +6,11 @@ mod root;
 mod state;
 mod values;
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{ArgAction, Args, CommandFactory, Parser, Subcommand};
+use clap::{ArgAction, Args, Parser, Subcommand};
+use rustc_hash::FxHashSet;
 
 pub use self::common::{Elsewhere, Locking, Mirrors, Reveal, Tags};
 pub use self::planning::{Apply, Applying, Destroy, Drift, Plan, Planning, Scope, Show, Why};
@@ -121,22 +121,15 @@ pub enum Command {
 }
 
 /// Lets long flags be written with one dash, as OpenTofu's are.
-pub fn normalise(arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
-    fn collect<'a>(command: &'a clap::Command, names: &mut HashSet<&'a str>) {
+pub fn normalise(grammar: &clap::Command, arguments: Vec<OsString>) -> Vec<OsString> {
+    fn collect<'a>(command: &'a clap::Command, names: &mut FxHashSet<&'a str>) {
         names.extend(command.get_arguments().filter_map(clap::Arg::get_long));
         command
             .get_subcommands()
             .for_each(|inner| collect(inner, names));
     }
-    let arguments = Vec::from_iter(arguments);
-    let has_one_dash = |word: &OsString| matches!(word.as_encoded_bytes(), [b'-', second, _, ..] if *second != b'-');
-    // Building the grammar takes a noticeable part of a small plan.
-    if !arguments.iter().any(has_one_dash) {
-        return arguments;
-    }
-    let grammar = Cli::command();
-    let mut names = HashSet::from(["help", "version"]);
-    collect(&grammar, &mut names);
+    let mut names = FxHashSet::from_iter(["help", "version"]);
+    collect(grammar, &mut names);
     let mut literal = false;
     let normalise = |argument: OsString| {
         literal |= argument == "--";
@@ -153,6 +146,8 @@ pub fn normalise(arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString>
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
 
     #[test]
@@ -172,6 +167,7 @@ mod tests {
             "--",
             "-full",
         ];
-        assert_eq!(normalise(typed.map(OsString::from)), meant);
+        let typed = typed.map(OsString::from).into();
+        assert_eq!(normalise(&Cli::command(), typed), meant);
     }
 }

@@ -19,11 +19,16 @@ pub fn grammar() -> Command {
     with_examples(Cli::command(), "")
 }
 
-pub fn parse(arguments: &[OsString], colour: ColorChoice) -> Result<Cli, clap::Error> {
+/// `plain` is the grammar, and needs no examples.
+pub fn parse(
+    plain: Command,
+    arguments: &[OsString],
+    colour: ColorChoice,
+) -> Result<Cli, clap::Error> {
     habits::check(arguments)?;
     let matches_of = |grammar: Command| grammar.color(colour).try_get_matches_from(arguments);
     // To clap a request for help is an error, and only help needs the examples.
-    let matches = matches_of(Cli::command()).or_else(|_| matches_of(grammar()));
+    let matches = matches_of(plain).or_else(|_| matches_of(grammar()));
     let matches = matches.map_err(|error| habits::explain_selection(arguments, error))?;
     Cli::from_arg_matches(&matches)
 }

@@ -44,7 +44,7 @@ fn every_command_has_examples_that_parse_and_every_argument_has_help() {
         for (typed, _) in examples(&words) {
             assert!(typed.starts_with(&format!("pravo {words}")), "{typed}");
             let arguments: Vec<_> = typed.split(' ').map(Into::into).collect();
-            parse(&arguments, clap::ColorChoice::Never)
+            parse(grammar(), &arguments, clap::ColorChoice::Never)
                 .unwrap_or_else(|error| panic!("{typed}: {error}"));
         }
         for argument in command.get_arguments() {
