@@ -261,3 +261,35 @@ fn warnings(
     });
     unmerged.chain(held).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use pravo_backends::Fault;
+    use tokio::time::{Instant, sleep};
+
+    use super::*;
+    use crate::testing::Rig;
+
+    const LATENCY: Duration = Duration::from_secs(1);
+
+    #[tokio::test(start_paused = true)]
+    async fn an_entry_that_was_read_ahead_is_not_waited_for_again() {
+        let rig = Rig::with(r#"a: File & {name: "a"}, b: File & {name: "b"}"#).await;
+        let (plan, state) = (rig.plan("").await, rig.state());
+        let view = state.view().await.unwrap();
+        (rig.store).set_hook(|_| Some(Fault::Delay(LATENCY)));
+        for (reads_ahead, wait) in [(false, LATENCY), (true, Duration::ZERO)] {
+            let reader = CompanyReader::new(&state, &plan.provenance);
+            for change in plan.counted().filter(|_| reads_ahead) {
+                reader.read_ahead(change, &view);
+            }
+            sleep(LATENCY * 2).await;
+            let started = Instant::now();
+            let wanted = reader.wanted(&mut plan.counted(), &view);
+            assert_eq!(reader.finish(wanted).await.0.len(), 1);
+            assert_eq!(started.elapsed(), wait);
+        }
+    }
+}

@@ -93,8 +93,8 @@ fn contents(directory: &Path) -> io::Result<BTreeMap<String, DirEntry>> {
     Ok(contents)
 }
 
-/// What has the name of `found` now, or what it leads to if it is a link. Asking the open directory
-/// spares the system a walk of the whole path for each file.
+/// The entry's current metadata, following a link. Asking the open directory spares the system a
+/// walk of the whole path for each file.
 fn followed(found: &DirEntry) -> io::Result<Option<Metadata>> {
     match if_present(found.metadata())? {
         Some(link) if link.is_symlink() => if_present(fs::metadata(found.path())),

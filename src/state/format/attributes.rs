@@ -36,7 +36,7 @@ pub enum Attribute<'a> {
 impl Attributes {
     /// The `id` attribute, which most types have.
     pub fn id(&self) -> Option<&str> {
-        let (_, id) = self.strings().find(|(name, _)| *name == "id")?;
+        let (_, id) = self.strings().filter(|(name, _)| *name == "id").last()?;
         Some(id)
     }
 

@@ -164,7 +164,7 @@ impl<'a> Locker<'a> {
             collector::unmarked_meta(self.state, &self.own.entry),
             self.list_rivals(),
             self.state.locks().note_ended(self.last_holders()),
-            // With locks ignored no write has a condition, and a late one would undo ours.
+            // A lock that raced with one of those writes would be refused, and cost a retry.
             self.state.finish_writing_back()
         );
         let meta = meta?;

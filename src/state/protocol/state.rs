@@ -252,11 +252,14 @@ impl State {
         write_back::write_back(&self.objects, view, reads, None).await;
     }
 
-    /// The same before a transaction. If only the times of reading are to be stored, this does not
-    /// wait for the store, and `view` may keep the old times. [`Self::begin`] waits before it locks,
-    /// and a caller that does not get so far must call [`Self::finish_writing_back`].
+    /// Like [`Self::write_back`], for a plan that is about to be applied. If only the times of reading
+    /// are to be stored, this does not wait for the store, and `view` may keep the old times.
+    /// [`Self::begin`] waits before it locks, and a caller that does not get so far must call
+    /// [`Self::finish_writing_back`].
     pub async fn start_writing_back(&self, view: &mut View, reads: Vec<(Addr, Record)>) {
-        write_back::write_back(&self.objects, view, reads, Some(&self.background_writes)).await;
+        // A write with no condition could undo a result, so it must not come any later than it has to.
+        let background = (self.lock_mode == LockMode::Enforced).then_some(&self.background_writes);
+        write_back::write_back(&self.objects, view, reads, background).await;
     }
 
     pub async fn finish_writing_back(&self) {

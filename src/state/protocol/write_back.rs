@@ -1,9 +1,10 @@
 //! Storing what a plan read from providers, without taking locks.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures::future::join_all;
 use futures::{StreamExt, stream};
+use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 
 use super::View;
@@ -19,29 +20,25 @@ type Write = (VersionedNode, StoredNode);
 pub struct BackgroundWrites(Arc<Mutex<Option<JoinHandle<()>>>>);
 
 impl BackgroundWrites {
+    /// There must be no more `writes` than may be in flight at once.
     async fn start(&self, objects: Objects, writes: Vec<Write>) {
         self.finish().await;
-        *self.task() = Some(tokio::spawn(async move {
-            let (overs, nodes): (Vec<_>, Vec<_>) = writes.into_iter().unzip();
-            let mut swaps = Vec::new();
-            for (over, node) in overs.iter().zip(nodes) {
-                swaps.push(objects.nodes().swap(over, node));
-            }
+        let task = tokio::spawn(async move {
+            let swaps =
+                (writes.iter()).map(|(over, node)| objects.nodes().swap(over, node.clone()));
             if let Some(error) = join_all(swaps).await.into_iter().find_map(Result::err) {
-                tracing::info!("refreshed records were not written back: {error}");
+                tracing::info!("the times of reading were not stored: {error}");
             }
-        }));
+        });
+        *self.0.lock().await = Some(task);
     }
 
+    /// If this is cancelled, the writes go on and nobody waits for them.
     pub async fn finish(&self) {
-        let task = self.task().take();
-        if let Some(task) = task {
+        let mut running = self.0.lock().await;
+        if let Some(task) = running.take() {
             result_of(task).await;
         }
-    }
-
-    fn task(&self) -> MutexGuard<'_, Option<JoinHandle<()>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -12,3 +12,4 @@ mod locks;
 mod moves;
 mod retries;
 mod support;
+mod write_back;

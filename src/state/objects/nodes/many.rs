@@ -30,13 +30,13 @@ pub struct FoundNodes {
 /// Work that a long listing is to wait for.
 type Prelude<'a> = Option<BoxFuture<'a, ()>>;
 
-/// When the nodes were listed.
+/// Whether a listing waited for its prelude.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Listed {
     /// The prelude ran to its end, and all of the listing was made after that.
     AfterPrelude,
     /// The prelude may have been begun, but counts for nothing.
-    Regardless,
+    WithoutWaiting,
 }
 
 impl<'a> Nodes<'a> {
@@ -174,7 +174,7 @@ impl<'a> Nodes<'a> {
             never = head_start => never,
         };
         if !(has_prelude && begun.has_more_pages()) {
-            return Ok((known, begun, Listed::Regardless));
+            return Ok((known, begun, Listed::WithoutWaiting));
         }
         prelude.await;
         begun.start_over();
