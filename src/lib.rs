@@ -7,6 +7,7 @@
 mod adopt;
 mod apply;
 mod cli;
+mod collect;
 mod encryption;
 mod escape;
 mod files;

@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 use super::Omission;
 use super::block_edges::{self, Holder};
 use super::tfstate::{Instance, Output, Resource, Tfstate, TfstateError};
+use crate::collect::CollectBTree;
 use crate::frontend::hcl::{REMOTE_STATE, is_built_in};
 use crate::graph::{Addr, Graph};
 use crate::runtime::{Runtime, parse_paths, path_names, value_of};
@@ -112,7 +113,7 @@ fn outputs(outputs: BTreeMap<String, Output>, graph: &Graph) -> BTreeMap<Addr, N
         };
         (name, new)
     });
-    outputs.collect()
+    outputs.collect_btree()
 }
 
 fn instance_key(

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Outlook, Records};
+use crate::collect::CollectBTree;
 use crate::graph::Addr;
 use crate::plan::{Action, Change, DataWork, Plan, ResourceWork, Work};
 use crate::runtime::Runtime;
@@ -80,7 +81,7 @@ impl Outlook {
             };
             Some((change.addr.clone(), outlook))
         });
-        outlooks.collect()
+        outlooks.collect_btree()
     }
 
     /// The same for its objects and its outputs.

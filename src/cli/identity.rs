@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::environment::variable;
+use crate::collect::CollectBTree;
 use crate::state::Invocation;
 use crate::world::World;
 
@@ -40,7 +41,7 @@ pub fn injected_vars(root: &Path, world: &dyn World) -> BTreeMap<String, String>
     ];
     vars.into_iter()
         .map(|(name, value)| (name.to_owned(), value))
-        .collect()
+        .collect_btree()
 }
 
 fn username() -> String {

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use pravo_hcl::{Block, Body, Content, Diagnostics, Expression, Schema, Span, Value};
 use pravo_providers::{InstallConfig, InstallMethod, Place, SourcePattern};
 
+use crate::collect::CollectBTree;
 use crate::files::{FileError, Limit};
 
 const LIMIT: Limit = Limit(1 << 20);
@@ -158,7 +159,7 @@ fn services(block: &Block, errors: &mut Diagnostics) -> BTreeMap<String, String>
     }
     (entries.into_iter().flatten())
         .filter_map(|(id, url)| Some((id.to_string(), url.as_str()?.to_string())))
-        .collect()
+        .collect_btree()
 }
 
 fn method(block: &Block, errors: &mut Diagnostics) -> Option<InstallMethod> {

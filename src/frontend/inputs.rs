@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use crate::collect::CollectBTree;
 use crate::graph::SavedInputs;
 
 /// What the command line passes into a root. A saved plan keeps what its apply needs in order to
@@ -52,7 +53,7 @@ impl ProcessEnvironment {
 impl FromIterator<(String, String)> for ProcessEnvironment {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(variables: I) -> Self {
         Self {
-            variables: Rc::new(variables.into_iter().collect()),
+            variables: Rc::new(variables.into_iter().collect_btree()),
             started_in: None,
         }
     }

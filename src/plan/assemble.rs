@@ -11,6 +11,7 @@ use super::moves::Moves;
 use super::outputs::{self, OutputValue};
 use super::planner::{Options, Planner};
 use super::{Change, DataWork, Plan, Stats, Warning, Work};
+use crate::collect::CollectBTree;
 use crate::graph::{Addr, Graph, Kind};
 use crate::runtime::{RunError, Runtime};
 use crate::state::{Contents, Expected, Outdated, Outputs, PlanId, Verb, View};
@@ -47,7 +48,7 @@ impl Planner<'_> {
             changes = changes
                 .into_iter()
                 .filter_map(|(addr, read)| Some((addr, forget_answer(read)?)))
-                .collect();
+                .collect_btree();
         }
         for removal in removals {
             changes.entry(removal.addr.clone()).or_insert(removal);
@@ -190,7 +191,7 @@ impl Findings {
             provider_settings: provider_settings(runtime, &graph),
             depends_on: (upstream.iter())
                 .map(|node| (node.addr.clone(), node.depends_on.clone()))
-                .collect(),
+                .collect_btree(),
             expected,
             outputs,
             stats: self.stats,
@@ -323,7 +324,7 @@ fn provider_settings(runtime: &Runtime, graph: &Graph) -> BTreeMap<Addr, String>
                 runtime.target(node).ok()?.digest?.to_string(),
             ))
         })
-        .collect()
+        .collect_btree()
 }
 
 fn provider_versions(

@@ -14,6 +14,7 @@ use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
 use super::{Change, Plan};
+use crate::collect::CollectBTree;
 use crate::graph::{Addr, Config, Graph, ImportId, Kind, Node, Provisioning, Supply};
 use crate::order;
 use crate::runtime::{Known, RunError, Runtime, parse_paths};
@@ -143,7 +144,7 @@ impl<'a> Survey<'a> {
         let teardowns = changes.filter_map(|it| Some((it.addr.clone(), self.teardown(it)?)));
         Ok(Some(Baseline {
             nodes: outlines.collect(),
-            teardowns: teardowns.collect(),
+            teardowns: teardowns.collect_btree(),
         }))
     }
 
@@ -231,7 +232,7 @@ impl<'a> Survey<'a> {
             let formula = (!value.is_wholly_known()).then(|| self.runtime.spec.formula(node, name));
             (name.clone(), self.digest(&json!([inputs, value, formula])))
         });
-        digests.collect()
+        digests.collect_btree()
     }
 
     fn facets(&self, node: &Rc<Node>, import: Option<ImportId>) -> BTreeMap<Facet, String> {
@@ -283,7 +284,7 @@ impl<'a> Survey<'a> {
         let is_unset = |value: &Json| [Json::Null, json!(false), json!([])].contains(value);
         let set = facets.into_iter().filter(|(_, value)| !is_unset(value));
         set.map(|(facet, value)| (facet, self.digest(&value)))
-            .collect()
+            .collect_btree()
     }
 
     /// It starts with the plan's random id, so nobody can prepare two values that share a digest.

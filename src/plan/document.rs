@@ -12,6 +12,7 @@ use super::{
     Action, Change, Explanation, Explanations, LastApply, Limit, Marks, OutputChange, Plan, Reason,
     Stats, Wording,
 };
+use crate::collect::CollectBTree;
 use crate::graph::{Addr, Language};
 use crate::runtime::value_of;
 use crate::state::{Mode, Record, TxnId};
@@ -404,7 +405,7 @@ fn provider_names(plan: &Plan) -> BTreeMap<String, &str> {
     sources
         .iter()
         .filter_map(|s| Some((name(s), version(s)?.as_str())))
-        .collect()
+        .collect_btree()
 }
 
 fn worded(reasons: &[Reason], wording: &dyn Wording) -> Vec<String> {

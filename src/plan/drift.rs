@@ -8,6 +8,7 @@ use super::RefreshMode;
 use super::planner::{Options, Planner};
 use super::refresh::{Need, records_to_write_back};
 use super::relevance::Found;
+use crate::collect::CollectBTree;
 use crate::graph::Addr;
 use crate::runtime::{Job, Known, Problem, Replay, RunError, Runtime, Stage};
 use crate::state::{Contents, Mode, Record, State, View};
@@ -96,7 +97,7 @@ async fn compare(
         .filter(|(_, reading)| reading.record.drifted_at.is_some());
     let found: Found<'_> = marked
         .map(|(addr, reading)| (addr, reading.record.clone()))
-        .collect();
+        .collect_btree();
     let inconsequential = planner.inconsequential(&found).await?;
     for addr in &inconsequential {
         // The new attributes are recorded without a new mark. An earlier mark stays, since taking it

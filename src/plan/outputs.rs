@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use pravo_providers::{Step, Value};
 
 use super::{Action, OutputChange};
+use crate::collect::CollectBTree;
 use crate::graph::{Addr, Config, Node};
 use crate::runtime::{from_json, output_value};
 use crate::state::{Output, Outputs};
@@ -84,5 +85,5 @@ pub(super) fn changes(
         };
         Some((name.clone(), change))
     };
-    names.filter_map(change).collect()
+    names.filter_map(change).collect_btree()
 }

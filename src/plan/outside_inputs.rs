@@ -8,6 +8,7 @@
 use std::collections::BTreeMap;
 
 use super::{Change, Plan};
+use crate::collect::CollectBTree;
 use crate::graph::{Addr, Kind, Provisioning};
 use crate::order;
 use crate::runtime::Runtime;
@@ -16,7 +17,7 @@ impl Plan {
     pub(super) fn note_outside_inputs(&mut self, runtime: &Runtime) {
         if runtime.has_read_outside_inputs() {
             let changes = self.changes.values();
-            self.outside_inputs = changes.flat_map(|it| digests(runtime, it)).collect();
+            self.outside_inputs = changes.flat_map(|it| digests(runtime, it)).collect_btree();
         }
     }
 
@@ -57,5 +58,5 @@ fn digests(runtime: &Runtime, change: &Change) -> BTreeMap<Addr, String> {
     };
     let upstream = order::reachable([addr], inputs).into_iter();
     let digest = |input: &Addr| Some((input.clone(), runtime.digest_of_outside_input(input)?));
-    upstream.filter_map(digest).collect()
+    upstream.filter_map(digest).collect_btree()
 }

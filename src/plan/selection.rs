@@ -1,9 +1,10 @@
 //! Which of a plan's changes are left, and which of them one apply takes on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::needs::Needs;
 use super::{Change, Marks, Plan, Staleness};
+use crate::collect::CollectBTree;
 use crate::graph::{Addr, join};
 use crate::state::{Claim, Outputs, TxnKind, View};
 
@@ -169,7 +170,7 @@ impl Plan {
                     .and_then(|change| change.moved_from());
                 std::iter::once(addr).chain(former)
             });
-        let dependents: BTreeMap<_, _> = dependents.filter_map(expected).collect();
+        let dependents = dependents.filter_map(expected).collect_btree();
         Claim {
             kind: if self.destroy {
                 TxnKind::Destroy
@@ -182,12 +183,12 @@ impl Plan {
             writes: changes()
                 .flat_map(Change::written)
                 .filter_map(expected)
-                .collect(),
+                .collect_btree(),
             reads: upstream
                 .difference(selected)
                 .copied()
                 .filter_map(expected)
-                .collect(),
+                .collect_btree(),
             destroys: changes().flat_map(Change::vacated).cloned().collect(),
             dependents,
             keeps_records: false,

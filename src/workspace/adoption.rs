@@ -11,6 +11,7 @@ use super::open::Session;
 use super::tfstate::Purpose;
 use super::{Notice, Result, Workspace, WorkspaceError};
 use crate::adopt::{self, Adoption, Estate, Omission, Outlook};
+use crate::collect::CollectBTree;
 use crate::frontend::cue::{CueRoot, CueSpec};
 use crate::frontend::{Inputs, Program};
 use crate::graph::{Addr, Spec};
@@ -116,7 +117,7 @@ impl Workspace {
         let planned = plan::plan(&runtime, &state, &options).await;
         runtime.shut_down().await;
         Ok(Adopted {
-            addresses: adoption.estate().addresses().collect(),
+            addresses: adoption.estate().addresses().collect_btree(),
             outlook: adoption.outlook(&graph, planned.as_ref().ok().map(|made| &made.plan)),
             omissions: adoption.into_omissions(),
             unchecked: planned.err(),

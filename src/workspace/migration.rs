@@ -1,6 +1,5 @@
 //! There and back: adopting a state of OpenTofu's in an HCL root, and writing one from any root.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -10,6 +9,7 @@ use super::open::Session;
 use super::tfstate::{Found, Purpose, Standing};
 use super::{Adopted, AdoptionRequest, Notice, Result, StateUse, Workspace, WorkspaceError};
 use crate::adopt::{self, Outlook, Records, TfstateError};
+use crate::collect::CollectBTree;
 use crate::frontend::Inputs;
 use crate::frontend::hcl::Tfstate;
 use crate::graph::Addr;
@@ -102,7 +102,7 @@ impl Workspace {
         let is_managed = |node: &Imported| node.record.as_ref().is_none_or(|it| it.is_managed());
         let addresses = (records.nodes.iter().filter(|(_, node)| is_managed(node)))
             .map(|(addr, _)| (addr.clone(), addr.clone()))
-            .collect::<BTreeMap<_, _>>();
+            .collect_btree();
 
         // A record that OpenTofu has under another address by now would have its object destroyed.
         let mut forgotten = Vec::new();

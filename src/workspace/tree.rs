@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use super::stores::{Connection, Stores};
 use super::{Attention, Commands, Status, Workspace, WorkspaceError};
+use crate::collect::CollectBTree;
 use crate::encryption::{KeySources, Keyring};
 use crate::frontend::Inputs;
 use crate::settings::StateSettings;
@@ -154,7 +155,7 @@ impl StateTree {
             let new = self.watch(folder);
             (new.name.clone(), known.remove(&new.name).unwrap_or(new))
         });
-        self.states.replace(states.collect());
+        self.states.replace(states.collect_btree());
         let unreadable = found.unreadable.into_iter().map(|(folder, error)| Reading {
             state: self.watch(&folder),
             status: Err(Rc::new(error)),

@@ -10,6 +10,7 @@ use crate::cli::context::Context;
 use crate::cli::error::Code;
 use crate::cli::render::{bullets, count, omission_text, outlook_text};
 use crate::cli::ui::Ui;
+use crate::collect::CollectBTree;
 use crate::graph::Addr;
 use crate::workspace::{Adopted, AdoptionRequest};
 
@@ -37,7 +38,7 @@ fn print(ui: &Ui, adopted: &Adopted, generated: Option<&str>) {
     let outlook = adopted.outlook.iter();
     let pending: BTreeMap<&Addr, String> = outlook
         .map(|(addr, what)| (addr, outlook_text(what)))
-        .collect();
+        .collect_btree();
     let unchecked = adopted.unchecked.as_ref().map(ToString::to_string);
     ui.result(&json!({
         "imported": adopted.addresses,

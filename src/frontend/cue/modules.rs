@@ -7,6 +7,7 @@ use pravo_cue::Use;
 use super::error::graph_position;
 use super::generated::{Attributes, Field, PRAVO_IMPORT, fields, label, structure};
 use super::{CueRoot, Scan};
+use crate::collect::CollectBTree;
 use crate::frontend::ProcessEnvironment;
 use crate::frontend::hcl::hosted::{Calls, Input, ModuleName, Modules, ModulesError, Outline};
 use crate::frontend::hcl::{Found, InitError};
@@ -27,7 +28,7 @@ pub(super) fn named_in(uses: &[Use]) -> BTreeMap<ModuleName, Position> {
         };
         Some((name, graph_position(&used.position)))
     });
-    calls.collect()
+    calls.collect_btree()
 }
 
 impl CueRoot {

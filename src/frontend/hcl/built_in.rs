@@ -10,6 +10,7 @@ use pravo_providers::{
     ProviderSchema, Reply, Schema, Type, Value,
 };
 
+use crate::collect::CollectBTree;
 use crate::world::World;
 
 pub const REMOTE_STATE: &str = "terraform_remote_state";
@@ -79,10 +80,10 @@ impl Provider for BuiltIn {
     async fn schema(&self) -> Result<Arc<ProviderSchema>, Error> {
         let named = |family, name: &str| Some((name.to_owned(), Self::schema_of(family, name)?));
         Ok(Arc::new(ProviderSchema {
-            resources: named(Family::Resource, DATA).into_iter().collect(),
+            resources: named(Family::Resource, DATA).into_iter().collect_btree(),
             data_sources: named(Family::DataSource, REMOTE_STATE)
                 .into_iter()
-                .collect(),
+                .collect_btree(),
             ..ProviderSchema::default()
         }))
     }

@@ -8,6 +8,7 @@ use std::fmt;
 
 use serde_json::Value as Json;
 
+use crate::collect::CollectBTree;
 use crate::graph::{Addr, Kind, Segment};
 use crate::state::Mode;
 
@@ -56,7 +57,7 @@ impl Addresses {
     pub fn new<'a>(nodes: impl Iterator<Item = (&'a Addr, Mode, &'a str)>) -> Self {
         let nodes: BTreeMap<_, _> = nodes
             .map(|(addr, mode, name)| (addr, (mode, name)))
-            .collect();
+            .collect_btree();
         let mut wanted: Vec<_> = (nodes.into_iter())
             .map(|(addr, (mode, type_name))| (addr, Address::new(addr, mode, type_name)))
             .collect();

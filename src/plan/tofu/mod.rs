@@ -19,6 +19,7 @@ pub use self::state_file::{Edition, outputs_file, state_file};
 use self::values::SetOrder;
 use super::baseline::Survey;
 use super::{Action, Change, OutputValue, Plan};
+use crate::collect::CollectBTree;
 use crate::graph::{Addr, Kind, Occasion};
 use crate::runtime::{RunError, Runtime, output_value, typed_value_of};
 use crate::state::{Contents, Mode, Record};
@@ -292,7 +293,7 @@ impl<'a> Writer<'a> {
         let outputs = self.contents.outputs.iter();
         outputs
             .map(|(name, output)| (name.clone(), (output_value(output), output.sensitive)))
-            .collect()
+            .collect_btree()
     }
 
     fn prior_outputs(&self, plan: &'a Plan) -> OutputValues {

@@ -5,6 +5,7 @@ use crc::{CRC_64_GO_ISO, Crc};
 use pravo_providers::{AttributePath, Block, Nesting, Step, Type, Value};
 use serde_json::Value as Json;
 
+use crate::collect::CollectBTree;
 use crate::runtime::parse_paths;
 
 /// Puts a set of the given type in OpenTofu's order, which is that of its language.
@@ -167,7 +168,7 @@ pub(super) fn implied_type(value: &Value) -> Type {
             (entries
                 .iter()
                 .map(|(key, it)| (key.clone(), implied_type(it))))
-            .collect(),
+            .collect_btree(),
         ),
         Value::Dynamic(actual, _) => Type::clone(actual),
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::repair::put_back_node;
 use super::verify::stand_ins;
+use crate::collect::CollectBTree;
 use crate::graph::{Addr, join};
 use crate::state::error::StateError;
 use crate::state::format::{Checkpoint, Edit, Invocation, LogAction, PlanId, TxnKind};
@@ -61,7 +62,7 @@ pub async fn rename(
     let moves = view
         .occupied_under(from)
         .map(|addr| (addr.clone(), target(addr)));
-    let moves: BTreeMap<Addr, Addr> = moves.collect();
+    let moves: BTreeMap<Addr, Addr> = moves.collect_btree();
     if moves.is_empty() {
         return Err(StateError::NotRecorded(from.clone()));
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures::future::try_join_all;
 
+use crate::collect::CollectBTree;
 use crate::graph::Addr;
 use crate::state::error::StateError;
 use crate::state::format::{LogAction, LogEntry, LoggedChange, StoredNode, TxnId};
@@ -99,7 +100,11 @@ async fn follow_trails(
             .iter()
             .filter_map(|node| node.change_by(&txn, LogAction::Record));
         entry = (entry.with_changes(&Vec::from_iter(unlisted))).unwrap_or(entry);
-        let changes: BTreeMap<_, _> = entry.changes.iter().map(|it| (&it.addr, it)).collect();
+        let changes = entry
+            .changes
+            .iter()
+            .map(|it| (&it.addr, it))
+            .collect_btree();
         for node in arrived {
             match changes.get(&node.addr).map(|it| (it.from, &it.previous)) {
                 Some((_, Some(previous))) => ahead.entry(previous.clone()).or_default().push(node),

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::cas::{Attempt, compare_and_swap};
 use super::codec::{self, Codec};
 use super::{Access, Objects, keys, lines};
+use crate::collect::CollectBTree;
 use crate::encryption::WrappedKey;
 use crate::graph::Addr;
 use crate::state::error::{Damage, StateError};
@@ -106,7 +107,8 @@ impl Image {
 
     /// The last revision of each node, sorted by address.
     pub fn newest(&self) -> impl Iterator<Item = &Arc<StoredNode>> {
-        let by_addr: BTreeMap<&Addr, _> = self.nodes().map(|node| (&node.addr, node)).collect();
+        let by_addr: BTreeMap<&Addr, _> =
+            self.nodes().map(|node| (&node.addr, node)).collect_btree();
         by_addr.into_values()
     }
 

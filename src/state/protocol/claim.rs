@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::View;
+use crate::collect::CollectBTree;
 use crate::graph::Addr;
 use crate::state::conflict::{ChangedNode, Conflict};
 use crate::state::format::{CallId, Meta, PlanId, ReadTime, StoredNode, TxnKind, is_zero};
@@ -54,7 +55,7 @@ impl Expected {
     /// The same for each of `addrs`.
     pub fn of_each(view: &View, addrs: Vec<&Addr>) -> BTreeMap<Addr, Self> {
         let expected = |addr: &Addr| (addr.clone(), Self::in_view(view, addr));
-        addrs.into_iter().map(expected).collect()
+        addrs.into_iter().map(expected).collect_btree()
     }
 
     fn of(node: &StoredNode) -> Self {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::call::{Call, ModuleRefactorings};
 use super::{Composite, Owner};
+use crate::collect::CollectBTree;
 use crate::frontend::cue::error::invalid_at;
 use crate::frontend::cue::spec::OUTPUTS;
 use crate::graph::{Addr, Graph, Instance, Kind, Lifecycle, Node, Pending, Spec, SpecError, join};
@@ -38,7 +39,7 @@ impl<'a> Assembly<'a> {
         };
         let calls: BTreeMap<Addr, Rc<Call>> = (calls.iter())
             .map(|call| (call.addr.clone(), call.clone()))
-            .collect();
+            .collect_btree();
         for node in own.nodes() {
             match calls.get(&node.addr) {
                 Some(call) => assembly.add_module(node, call)?,

@@ -9,6 +9,7 @@ use pravo_providers::{OciCredential, OciRepository};
 use super::locations::{Location, Locations};
 use super::module_file::{self, Required};
 use super::{ARCHIVES, RegistryError, archive, credentials};
+use crate::collect::CollectBTree;
 use crate::files::{FileError, write_if_changed};
 use crate::frontend::ProcessEnvironment;
 use crate::frontend::cue::packages::module_directory;
@@ -43,7 +44,7 @@ impl CueRoot {
             self.write_lock(&lock).map_err(RegistryError::from)?;
         }
         let pins = lock.cue_modules.into_iter();
-        Ok(pins.map(|(name, pin)| (name, pin.version)).collect())
+        Ok(pins.map(|(name, pin)| (name, pin.version)).collect_btree())
     }
 
     async fn fetch_module(

@@ -9,6 +9,7 @@ use pravo_hcl::module::Module;
 use pravo_hcl::{Expression, Host, Span};
 use sha2::{Digest, Sha256};
 
+use crate::collect::CollectBTree;
 use crate::frontend::ProcessEnvironment;
 use crate::frontend::cue::LoadError;
 use crate::frontend::hcl::InitError;
@@ -82,7 +83,7 @@ impl Calls {
         if let Some((key, _)) = pins.iter().find(|pin| is_altered(pin, lock)) {
             return Err(altered(key, lock).into());
         }
-        lock.modules = pins.into_iter().collect();
+        lock.modules = pins.into_iter().collect_btree();
         Ok(self.loaded(walked))
     }
 
@@ -151,7 +152,7 @@ impl Calls {
         let tree = |name| walked.root.children.get(self.key(name).as_str()).cloned();
         let trees = (self.names.keys()).filter_map(|name| Some((name.clone(), tree(name)?)));
         Modules {
-            trees: trees.collect(),
+            trees: trees.collect_btree(),
             files: Rc::new(walked.files),
             environment: self.environment.clone(),
             caller: Some(walked.root),

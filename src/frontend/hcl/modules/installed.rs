@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::source::{Package, RemoteSource};
 use super::{OWN_MODULES, Wanted};
+use crate::collect::CollectBTree;
 use crate::files::{FileError, write_if_changed};
 use crate::frontend::hcl::files::Files;
 use crate::install::ModulePin;
@@ -76,7 +77,7 @@ impl Installed {
             let manifest = serde_json::from_slice::<Manifest>(&bytes.unwrap_or_default());
             let entries = manifest.unwrap_or_default().modules.into_iter();
             let is_call = |entry: &Entry| entry.key.split('.').all(pravo_hcl::is_identifier);
-            (entries.filter(is_call).map(|it| (it.key.clone(), it))).collect()
+            (entries.filter(is_call).map(|it| (it.key.clone(), it))).collect_btree()
         };
         Self {
             own: entries(Path::new(OWN_MODULES)),

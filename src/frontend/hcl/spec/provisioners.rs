@@ -13,6 +13,7 @@ use super::frame::Frame;
 use super::instance::{Block, Evaluated, Member, ModuleInstance};
 use super::refactoring;
 use super::values::{from_provider, mark_at};
+use crate::collect::CollectBTree;
 use crate::graph::{Addr, Command, Echo, Provisioning, Refactoring};
 
 static ARGUMENTS: LazyLock<Arc<Spec>> = LazyLock::new(|| {
@@ -97,7 +98,7 @@ impl LocalExec {
             directory: text(argument("working_dir")).filter(|path| !path.is_empty()),
             environment: environment
                 .filter_map(|(name, value)| Some((name.to_string(), text(value)?)))
-                .collect(),
+                .collect_btree(),
             echo: match argument("quiet").as_bool() {
                 _ if !body.deep_marks().is_empty() => Echo::Nothing,
                 Some(true) => Echo::Output,

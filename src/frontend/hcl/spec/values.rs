@@ -3,6 +3,8 @@
 use pravo_hcl::{Data, Marks, Number, Str, Type, Value};
 use pravo_providers::{self as providers, AttributePath, Step};
 
+use crate::collect::CollectBTree;
+
 pub fn to_provider_type(ty: &Type) -> providers::Type {
     match ty {
         Type::Any => providers::Type::Dynamic,
@@ -16,7 +18,7 @@ pub fn to_provider_type(ty: &Type) -> providers::Type {
         Type::Object(object) => providers::Type::Object(
             (object.attributes().iter())
                 .map(|(name, ty)| (name.to_string(), to_provider_type(ty)))
-                .collect(),
+                .collect_btree(),
         ),
     }
 }

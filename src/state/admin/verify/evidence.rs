@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 
+use crate::collect::CollectBTree;
 use crate::graph::Addr;
 use crate::state::error::{Damage, StateError};
 use crate::state::format::{LogEntry, Meta, StoredNode, TxnId};
@@ -38,7 +39,9 @@ impl Evidence {
         let entries = log.entries.into_iter();
         Ok(Self {
             meta,
-            entries: entries.map(|entry| (entry.id.clone(), entry)).collect(),
+            entries: entries
+                .map(|entry| (entry.id.clone(), entry))
+                .collect_btree(),
             damaged_entries: log.damaged,
             leased: leases.into_iter().map(|lease| lease.txn).collect(),
             images,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::evidence::Evidence;
 use super::{Cure, Fault};
+use crate::collect::CollectBTree;
 use crate::graph::Addr;
 use crate::state::error::StateError;
 use crate::state::format::{LogAction, LogEntry, Phase, StoredNode, TxnId};
@@ -110,7 +111,7 @@ pub fn history_faults(objects: &Objects, view: &View, evidence: &Evidence) -> Ve
     let images = evidence.images.values().flatten();
     let copies = images.flat_map(Image::nodes).chain(view.nodes());
     let copies = copies.map(|node| ((&node.addr, node.revision, node.last_change()), node));
-    let copies: BTreeMap<_, &Arc<StoredNode>> = copies.collect();
+    let copies: BTreeMap<_, &Arc<StoredNode>> = copies.collect_btree();
     let faults = damaged.into_iter().map(|((txn, side), damage)| {
         let entry = evidence.entries.get(&txn);
         let changes = entry.into_iter().flat_map(|entry| &entry.changes);

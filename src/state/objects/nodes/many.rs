@@ -11,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use tokio::sync::oneshot;
 
 use super::{DamagedNode, Nodes};
+use crate::collect::CollectBTree;
 use crate::graph::Addr;
 use crate::state::error::StateError;
 use crate::state::objects::cache::{KnownMeta, folder_of};
@@ -130,7 +131,9 @@ impl<'a> Nodes<'a> {
             .await?;
         let folder = keys::folder_prefix(&folder_of(known.as_deref()));
         let nodes = named(&folder, listing).filter(|(name, _)| name.is_of_a_node());
-        Ok(nodes.map(|(name, entry)| (name, entry.modified)).collect())
+        Ok(nodes
+            .map(|(name, entry)| (name, entry.modified))
+            .collect_btree())
     }
 
     /// Lists the nodes while the snapshot is being loaded.
