@@ -68,7 +68,9 @@ impl Type {
 
     pub fn object<K: Into<Str>>(attributes: impl IntoIterator<Item = (K, Type)>) -> Self {
         let attributes = attributes.into_iter().map(|(name, ty)| (name.into(), ty));
-        Self::object_with_optional(attributes.collect(), BTreeSet::new())
+        // Collecting a map compiles a sort for each type of iterator, so all go through one.
+        let attributes = BTreeMap::from_iter(Vec::from_iter(attributes));
+        Self::object_with_optional(attributes, BTreeSet::new())
     }
 
     pub fn object_with_optional(attributes: BTreeMap<Str, Type>, optional: BTreeSet<Str>) -> Self {

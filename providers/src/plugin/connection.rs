@@ -1,21 +1,17 @@
-//! The gRPC channel to a provider's process.
-//!
-//! It has no TLS. The socket lies in a directory that only this user can enter.
+//! The gRPC calls to a provider's process.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper_util::rt::TokioIo;
 use prost::Message;
 use prost::bytes::Bytes;
-use tokio::net::UnixStream;
 use tokio::runtime::Handle;
 use tonic::client::Grpc;
-use tonic::codegen::http::uri::PathAndQuery;
-use tonic::transport::{Channel, Endpoint};
+use tonic::codegen::http::uri::{PathAndQuery, Uri};
 use tonic::{Code, Request, Status};
 
+use super::channel::Channel;
 use super::codec::Verbatim;
 use super::output::Output;
 use super::process::Process;
@@ -102,29 +98,8 @@ impl Handshake {
     }
 
     pub(super) async fn connect(&self, runtime: Handle) -> Result<Channel, String> {
-        let (socket, driver) = (self.socket.clone(), runtime.clone());
-        let connector = tower::service_fn(move |_| {
-            let (socket, driver) = (socket.clone(), driver.clone());
-            async move {
-                let stream = UnixStream::connect(socket).await?.into_std()?;
-                let _entered = driver.enter();
-                UnixStream::from_std(stream).map(TokioIo::new)
-            }
-        });
-        let connected = Endpoint::from_static("http://localhost")
-            .executor(On(runtime))
-            .connect_with_connector(connector)
-            .await;
+        let connected = Channel::connect(&self.socket, runtime).await;
         connected.map_err(|error| format!("cannot connect to {}: {error}", self.socket.display()))
-    }
-}
-
-/// Runs a channel's tasks on one runtime.
-struct On(Handle);
-
-impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for On {
-    fn execute(&self, task: F) {
-        self.0.spawn(task);
     }
 }
 
@@ -136,7 +111,8 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) fn new(process: Process, protocol: Protocol, channel: Channel) -> Self {
-        let client = Grpc::new(channel).max_decoding_message_size(LARGEST_MESSAGE);
+        let origin = Uri::from_static("http://localhost");
+        let client = Grpc::with_origin(channel, origin).max_decoding_message_size(LARGEST_MESSAGE);
         tokio::spawn(drain_printed(client.clone(), Arc::clone(process.output())));
         Self {
             process,

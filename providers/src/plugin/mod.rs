@@ -2,6 +2,7 @@
 
 mod accepted;
 mod calls;
+mod channel;
 mod codec;
 mod connection;
 mod output;
