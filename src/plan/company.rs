@@ -86,11 +86,7 @@ impl<'a> CompanyReader<'a> {
 
     /// The transactions that hold the node of one of `changes`, or last wrote one whose history the
     /// plan shows.
-    pub fn wanted(
-        &self,
-        changes: &mut dyn Iterator<Item = &Change>,
-        view: &View,
-    ) -> BTreeSet<TxnId> {
+    fn wanted(&self, changes: &mut dyn Iterator<Item = &Change>, view: &View) -> BTreeSet<TxnId> {
         let mut wanted = BTreeSet::new();
         for (change, node) in with_nodes(changes.filter(|it| !it.is_bookkeeping()), view) {
             let writer = last_writer(node).filter(|_| shows_history(change, self.provenance));
@@ -100,7 +96,18 @@ impl<'a> CompanyReader<'a> {
         wanted
     }
 
-    pub async fn finish(&self, wanted: BTreeSet<TxnId>) -> CompanyLog {
+    /// Reads what `changes` need. The future does not borrow `view`, so the plan can write back
+    /// beside it.
+    pub fn finish(
+        self,
+        changes: &mut dyn Iterator<Item = &Change>,
+        view: &View,
+    ) -> impl Future<Output = CompanyLog> + use<'a> {
+        let wanted = self.wanted(changes, view);
+        self.read(wanted)
+    }
+
+    async fn read(self, wanted: BTreeSet<TxnId>) -> CompanyLog {
         let read = async |txn: TxnId| {
             let begun = self.begun.borrow_mut().remove(&txn);
             let entry = match begun {
@@ -287,8 +294,8 @@ mod tests {
             }
             sleep(LATENCY * 2).await;
             let started = Instant::now();
-            let wanted = reader.wanted(&mut plan.counted(), &view);
-            assert_eq!(reader.finish(wanted).await.0.len(), 1);
+            let log = reader.finish(&mut plan.counted(), &view).await;
+            assert_eq!(log.0.len(), 1);
             assert_eq!(started.elapsed(), wait);
         }
     }

@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use futures::future::OptionFuture;
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 use rustc_hash::FxHashMap;
@@ -125,9 +126,9 @@ async fn plan_against(
         planned_at,
         is_applying: false,
     })?;
-    let company = CompanyReader::new(state, &options.provenance);
+    let company = (options.reads_company).then(|| CompanyReader::new(state, &options.provenance));
     let planner = Planner {
-        company: options.reads_company.then_some(&company),
+        company: company.as_ref(),
         ..Planner::new(runtime, options, view)
     };
     let walked = planner.walk(outputs).await?;
@@ -146,10 +147,7 @@ async fn plan_against(
         .filter(|(addr, mark)| !is_stored(view, addr, *mark))
         .map(|(addr, mark)| (addr.clone(), mark))
         .collect();
-    let wanted = match options.reads_company {
-        true => company.wanted(&mut findings.changes(), view),
-        false => BTreeSet::new(),
-    };
+    let company_log = company.map(|company| company.finish(&mut findings.changes(), view));
     let has_changes = findings.changes().next().is_some();
     // This comes before the plan notes the revisions, since storing a drift raises one.
     let writing_back = async {
@@ -166,7 +164,7 @@ async fn plan_against(
             log_phase("write back what was read", started);
         }
     };
-    let ((), company_log) = tokio::join!(writing_back, company.finish(wanted));
+    let ((), company_log) = tokio::join!(writing_back, OptionFuture::from(company_log));
     drifts.retain(|(addr, mark)| !is_stored(view, addr, *mark));
     let mut plan = findings.assemble(runtime, options, &contents, planned_at)?;
     (plan.warnings).extend(checked.warnings.into_iter().map(Warning::Root));
@@ -185,7 +183,7 @@ async fn plan_against(
     Ok(Planned {
         plan,
         explanations: explanations.unwrap_or_default(),
-        company_log,
+        company_log: company_log.unwrap_or_default(),
         contents,
     })
 }

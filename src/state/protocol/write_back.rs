@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures::future::join_all;
 use futures::{StreamExt, stream};
 use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
@@ -20,15 +19,10 @@ type Write = (VersionedNode, StoredNode);
 pub struct BackgroundWrites(Arc<Mutex<Option<JoinHandle<()>>>>);
 
 impl BackgroundWrites {
-    /// There must be no more `writes` than may be in flight at once.
     async fn start(&self, objects: Objects, writes: Vec<Write>) {
         self.finish().await;
         let task = tokio::spawn(async move {
-            let swaps =
-                (writes.iter()).map(|(over, node)| objects.nodes().swap(over, node.clone()));
-            if let Some(error) = join_all(swaps).await.into_iter().find_map(Result::err) {
-                tracing::info!("the times of reading were not stored: {error}");
-            }
+            swap_all(&objects, writes).await;
         });
         *self.0.lock().await = Some(task);
     }
@@ -86,6 +80,9 @@ pub async fn write_back(
             view.replace_idle_node(amended);
         }
     }
+    if to_write.is_empty() {
+        return;
+    }
     let objects = objects.with_short_retries();
     match background {
         Some(background) => background.start(objects, to_write).await,
@@ -93,20 +90,30 @@ pub async fn write_back(
     }
 }
 
-async fn store(objects: &Objects, view: &mut View, to_write: Vec<Write>) {
-    let mut writes = stream::iter(to_write)
-        .map(async |(over, node)| objects.nodes().swap(&over, node).await)
+/// Returns the nodes that were written. The first failure ends it.
+async fn swap_all(objects: &Objects, writes: Vec<Write>) -> Vec<VersionedNode> {
+    let mut swaps = stream::iter(writes)
+        .map(|(over, node)| async move { objects.nodes().swap(&over, node).await })
         .buffer_unordered(CONCURRENT_REQUESTS);
-    let mut with_new_revision = Vec::new();
-    while let Some(written) = writes.next().await {
-        match written {
-            Ok(Some(stored)) if is_new_revision(view, &stored) => with_new_revision.push(stored),
-            Ok(Some(stored)) => view.replace_idle_node(stored),
-            Ok(None) => {}
+    let mut written = Vec::new();
+    while let Some(outcome) = swaps.next().await {
+        match outcome {
+            Ok(stored) => written.extend(stored),
             Err(error) => {
                 tracing::info!("refreshed records were not written back: {error}");
                 break;
             }
+        }
+    }
+    written
+}
+
+async fn store(objects: &Objects, view: &mut View, writes: Vec<Write>) {
+    let mut with_new_revision = Vec::new();
+    for stored in swap_all(objects, writes).await {
+        match is_new_revision(view, &stored) {
+            true => with_new_revision.push(stored),
+            false => view.replace_idle_node(stored),
         }
     }
     // A plan must not expect a revision that a collection is leaving behind, since another change
