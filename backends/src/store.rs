@@ -122,6 +122,11 @@ pub trait Store: Send + Sync {
     /// The path or URL that names the store in messages.
     fn location(&self) -> String;
 
+    /// The same for one of its objects.
+    fn location_of(&self, key: &str) -> String {
+        format!("{}/{key}", self.location().trim_end_matches('/'))
+    }
+
     /// Reads an object, or returns `None` if the key is missing.
     async fn get(&self, key: &str) -> Result<Option<Object>, Error>;
 

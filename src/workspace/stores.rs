@@ -136,12 +136,8 @@ impl Stores {
             StateSettings::Local { path } => Arc::new(FileStore::new(self.root.join(path))),
             _ => self.connect(folder).await?,
         };
+        let location = store.location_of(name);
         let client = Client::new(store, self.timing.store_retry);
-        // The location of a bucket may end with its endpoint.
-        let folder = client.location();
-        let endpoint = folder.rfind(" at http").unwrap_or(folder.len());
-        let (folder, endpoint) = folder.split_at(endpoint);
-        let location = format!("{}/{name}{endpoint}", folder.trim_end_matches('/'));
         Ok((client.get(name).await?.map(|found| found.body), location))
     }
 

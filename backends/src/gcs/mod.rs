@@ -176,6 +176,10 @@ impl Store for GcsStore {
         self.remote.location()
     }
 
+    fn location_of(&self, key: &str) -> String {
+        self.remote.location_of(key)
+    }
+
     async fn get(&self, key: &str) -> Result<Option<Object>, Error> {
         let path = self.path(key)?;
         let read = async {

@@ -1,5 +1,7 @@
 //! The address of a folder in a bucket, as the settings give it, and the checks on it.
 
+use std::fmt;
+
 use http::Uri;
 
 const MAX_BUCKET_BYTES: usize = 255;
@@ -13,6 +15,33 @@ pub(crate) struct BucketAddress<'a> {
     pub endpoint: Option<&'a str>,
 }
 
+/// How messages name a folder in a bucket.
+#[derive(Debug)]
+pub(super) struct Location {
+    url: String,
+    /// Without any password that it was given with.
+    endpoint: Option<String>,
+}
+
+impl Location {
+    /// The location of `key` in this folder.
+    pub(super) fn join(&self, key: &str) -> Self {
+        Self {
+            url: format!("{}/{key}", self.url),
+            endpoint: self.endpoint.clone(),
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.endpoint {
+            Some(endpoint) => write!(formatter, "{} at {endpoint}", self.url),
+            None => formatter.write_str(&self.url),
+        }
+    }
+}
+
 impl BucketAddress<'_> {
     /// The text that goes before every key. It is either empty or a path that ends in a slash.
     pub(super) fn folder(&self) -> String {
@@ -22,13 +51,11 @@ impl BucketAddress<'_> {
         }
     }
 
-    /// The URL that names the store in messages. It leaves out any password in the endpoint.
-    pub(super) fn location(&self) -> String {
+    pub(super) fn location(&self) -> Location {
         let url = format!("{}://{}/{}", self.scheme, self.bucket, self.folder());
-        let url = url.trim_end_matches('/');
-        match self.endpoint {
-            Some(endpoint) => format!("{url} at {}", without_credentials(endpoint)),
-            None => url.to_owned(),
+        Location {
+            url: url.trim_end_matches('/').to_owned(),
+            endpoint: self.endpoint.map(without_credentials),
         }
     }
 
@@ -85,6 +112,26 @@ mod tests {
             prefix: "",
             endpoint: Some("http://me:hunter2@127.0.0.1:1/a@b"),
         };
-        assert_eq!(address.location(), "s3://b at http://127.0.0.1:1/a@b");
+        assert_eq!(
+            address.location().to_string(),
+            "s3://b at http://127.0.0.1:1/a@b"
+        );
+    }
+
+    #[test]
+    fn a_key_is_named_after_its_folder_and_before_the_endpoint() {
+        for (prefix, endpoint, expected) in [
+            ("", None, "s3://b/k"),
+            ("p/", Some("http://h"), "s3://b/p/k at http://h"),
+            ("seen at http", None, "s3://b/seen at http/k"),
+        ] {
+            let address = BucketAddress {
+                scheme: "s3",
+                bucket: "b",
+                prefix,
+                endpoint,
+            };
+            assert_eq!(address.location().join("k").to_string(), expected);
+        }
     }
 }

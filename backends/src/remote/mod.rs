@@ -35,7 +35,7 @@ const MIN_UPLOAD_BYTES_PER_SECOND: u64 = 64 * 1024;
 /// whether it accepts the credentials, and what time it has.
 #[derive(Debug)]
 pub(crate) struct Remote {
-    location: String,
+    location: address::Location,
     folder: String,
     timeout: Option<Duration>,
     clock: ServerClock,
@@ -54,7 +54,7 @@ impl Remote {
         let zero_timeout = (timeout == Some(Duration::ZERO)).then_some("timeout must not be zero");
         if let Some(problem) = address.problem().or(zero_timeout).or(problem) {
             return Err(Error::Settings(Failure::new(
-                address.location(),
+                address.location().to_string(),
                 "",
                 problem,
             )));
@@ -70,7 +70,11 @@ impl Remote {
     }
 
     pub(crate) fn location(&self) -> String {
-        self.location.clone()
+        self.location.to_string()
+    }
+
+    pub(crate) fn location_of(&self, key: &str) -> String {
+        self.location.join(key).to_string()
     }
 
     /// The full name in the bucket of a key, or of a prefix of keys.
@@ -162,21 +166,21 @@ impl Remote {
         } else {
             CredentialHistory::NeverAccepted
         };
-        error.variant(history)(Failure::new(&self.location, key, cause))
+        error.variant(history)(Failure::new(self.location(), key, cause))
     }
 
     /// The error for a successful reply from which `what` is missing.
     pub(crate) fn incomplete_reply(&self, key: &str, what: &str) -> Error {
         let cause = format!("the server's reply has no {what}");
-        Error::Failed(Failure::new(&self.location, key, cause))
+        Error::Failed(Failure::new(self.location(), key, cause))
     }
 
     pub(crate) fn invalid_settings(&self, cause: String) -> Error {
-        Error::Settings(Failure::new(&self.location, "", cause))
+        Error::Settings(Failure::new(self.location(), "", cause))
     }
 
     pub(crate) fn no_credentials(&self, cause: String) -> Error {
-        Error::Credentials(Failure::new(&self.location, "", cause))
+        Error::Credentials(Failure::new(self.location(), "", cause))
     }
 }
 

@@ -180,6 +180,10 @@ impl Store for S3Store {
         self.remote().location()
     }
 
+    fn location_of(&self, key: &str) -> String {
+        self.remote().location_of(key)
+    }
+
     async fn get(&self, key: &str) -> Result<Option<Object>, Error> {
         let remote = self.remote();
         let request = (self.connection.client.get_object())
