@@ -15,11 +15,7 @@ impl Plan {
     /// Covers the changes and what they were planned against. Leaves out who planned, when, and
     /// whatever a read updates without finding a difference.
     pub fn hash(&self) -> String {
-        let covered = match &self.lineage {
-            Some(lineage) => self.everything(lineage),
-            None => self.without_secrets(),
-        };
-        self.hash_of(covered, self.lineage.is_some())
+        self.hash_under(self.lineage.as_deref())
     }
 
     /// Whether `hash` names this plan. One that was printed before the state existed does so for as
@@ -29,10 +25,15 @@ impl Plan {
         let is_first = stats.refreshed + stats.fresh + stats.not_read == 0
             && (self.expected.values()).all(|node| *node == Expected::default())
             && self.outputs.values().all(|output| output.revision == 0);
-        self.hash() == hash || (is_first && self.hash_of(self.without_secrets(), false) == hash)
+        self.hash() == hash || (is_first && self.hash_under(None) == hash)
     }
 
-    fn hash_of(&self, mut covered: Json, is_keyed: bool) -> String {
+    fn hash_under(&self, lineage: Option<&str>) -> String {
+        let is_keyed = lineage.is_some();
+        let mut covered = match lineage {
+            Some(lineage) => self.everything(lineage),
+            None => self.without_secrets(),
+        };
         if let Some(limit) = &self.limit {
             covered = Json::from([covered, json!(limit), json!(self.owed)]);
         }

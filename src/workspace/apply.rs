@@ -182,7 +182,10 @@ impl Workspace {
         let failed = |error: ApplyError| WorkspaceError::from_apply(error, PlanSource::File);
         let applying = async {
             let rebased = saved.rebase && !plan.has_files_of(&runtime);
-            check_fresh(self.staleness_of_root(&runtime, &state, &plan, rebased)?)?;
+            check_fresh(match rebased {
+                true => Vec::from_iter(self.move_of_state(&state, &plan)),
+                false => self.staleness_of_root(&runtime, &state, &plan)?,
+            })?;
             let prepared = Prepared::new(&runtime, &state, &plan, &marks).await?;
             self.notice_if_absent(&state);
             let selection = prepared.select(&saved.portion).map_err(failed)?;
@@ -228,20 +231,21 @@ impl Workspace {
         runtime: &Runtime,
         state: &State,
         plan: &Plan,
-        rebased: bool,
     ) -> Result<Vec<Staleness>> {
-        let mut reasons = match rebased {
-            true => Vec::new(),
-            false => Staleness::of_root(runtime, plan)?,
-        };
-        // The lineage does not tell a copy from its original, and a first plan has none. The files
-        // of a CUE root fix where its state is, but `--backend-config` can move that of another.
-        if rebased || plan.provenance.inputs.is_some() {
-            let (planned, now) = (plan.provenance.state.clone(), self.location_of(state));
-            let planned = planned.filter(|planned| *planned != now);
-            reasons.extend(planned.map(|planned| Staleness::StateMoved { planned, now }));
+        let mut reasons = Staleness::of_root(runtime, plan)?;
+        // The files of a CUE root fix where its state is, but `--backend-config` can move that of
+        // another.
+        if plan.provenance.inputs.is_some() {
+            reasons.extend(self.move_of_state(state, plan));
         }
         Ok(reasons)
+    }
+
+    /// The lineage would not show this. It does not tell a copy from its original, and a first plan
+    /// has none.
+    fn move_of_state(&self, state: &State, plan: &Plan) -> Option<Staleness> {
+        let (planned, now) = (plan.provenance.state.clone()?, self.location_of(state));
+        (planned != now).then_some(Staleness::StateMoved { planned, now })
     }
 }
 

@@ -16,7 +16,7 @@ use crate::graph::Addr;
 use crate::plan::tofu::{self, Edition};
 use crate::plan::{self, Options, Plan};
 use crate::runtime::{RunError, Runtime};
-use crate::state::admin::{self, Imported};
+use crate::state::admin::{self, Imported, OtherOutputs};
 use crate::state::{LockMode, Outputs, State, StateError, View};
 
 pub struct ExportRequest {
@@ -117,9 +117,13 @@ impl Workspace {
         }
         let summary = format!("imported {} resources from OpenTofu", addresses.len());
         let (nodes, invocation) = (&records.nodes, &self.invocation);
+        let others = match is_whole {
+            true => OtherOutputs::Removed,
+            false => OtherOutputs::Kept,
+        };
         let recording = async {
             admin::import(state, &view, nodes, &summary, Some(&source), invocation).await?;
-            admin::import_outputs(state, &records.outputs, is_whole).await
+            admin::import_outputs(state, &records.outputs, others).await
         };
         let incomplete =
             |error: StateError| WorkspaceError::AdoptionIncomplete(Box::new(error.into()));

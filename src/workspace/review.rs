@@ -23,7 +23,7 @@ impl Workspace {
         let Session { runtime, state } = self
             .open(&inputs_of(plan, given), None, Purpose::Read)
             .await?;
-        let reasons = self.staleness_of_root(&runtime, &state, plan, false)?;
+        let reasons = self.staleness_of_root(&runtime, &state, plan)?;
         if !reasons.is_empty() {
             return Ok(reasons);
         }
@@ -41,7 +41,7 @@ impl Workspace {
             .open(&inputs_of(plan, given), None, Purpose::Read)
             .await?;
         runtime.mute();
-        let mut reasons = self.staleness_of_root(&runtime, &state, plan, false)?;
+        let mut reasons = self.staleness_of_root(&runtime, &state, plan)?;
         for reason in &mut reasons {
             if let Staleness::ConfigurationChanged { may_rebase, .. } = reason {
                 *may_rebase = false;

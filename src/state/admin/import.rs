@@ -56,17 +56,24 @@ pub async fn import(
     transact(state, &claim, invocation, import).await
 }
 
-/// Records the outputs of a foreign state. If they are `all`, any others are removed.
+/// What becomes of the recorded outputs that an import does not bring.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OtherOutputs {
+    Kept,
+    Removed,
+}
+
+/// Records the outputs of a foreign state.
 pub async fn import_outputs(
     state: &State,
     outputs: &BTreeMap<Addr, NewOutput>,
-    all: bool,
+    others: OtherOutputs,
 ) -> Result<(), StateError> {
     let plan = PlanId::for_edit(state.objects.world());
     let merging = state.merge_outputs(async |recorded| {
         let names = recorded.iter().map(|(name, _)| name.clone());
         let surplus: Vec<Addr> = names
-            .filter(|it| all && !outputs.contains_key(it))
+            .filter(|it| others == OtherOutputs::Removed && !outputs.contains_key(it))
             .collect();
         surplus.iter().for_each(|name| recorded.remove(name, &plan));
         (outputs.iter()).for_each(|(name, new)| recorded.set(name, new.clone(), None));
@@ -122,7 +129,7 @@ pub async fn fill_stand_in(
         let absent = objects.nodes().cached(addr);
         objects.nodes().swap(&absent, node).await?;
     }
-    import_outputs(state, outputs, true).await
+    import_outputs(state, outputs, OtherOutputs::Removed).await
 }
 
 async fn mark_importing(

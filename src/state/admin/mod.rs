@@ -20,7 +20,7 @@ pub use self::exclusive::idle_contents;
 pub use self::gc::{Garbage, collect, find_garbage};
 pub use self::history::{NodeChange, changes_of, changes_to, log_of, newest_secrets, revision};
 pub use self::import::{
-    Imported, fill_stand_in, finish_import, import, import_outputs, note_tfstate,
+    Imported, OtherOutputs, fill_stand_in, finish_import, import, import_outputs, note_tfstate,
 };
 pub use self::probe::probe;
 pub use self::recovery::{discard, recover, unrecorded};
