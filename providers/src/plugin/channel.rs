@@ -16,8 +16,8 @@ use tokio::runtime::Handle;
 use tonic::body::Body;
 use tonic::codegen::{BoxFuture, Service};
 
-/// Clones share the connection. It is not opened again if it breaks, which a local socket does
-/// only when its process ends.
+/// Clones share the connection. It is not opened again if it breaks. That means that the process has
+/// ended or has broken the protocol, and either way its calls in flight have failed the run.
 #[derive(Clone)]
 pub(super) struct Channel(SendRequest<Body>);
 
@@ -31,7 +31,11 @@ impl Channel {
         };
         let handshake = http2::handshake(On(runtime.clone()), stream);
         let (requests, connection) = handshake.await.map_err(io::Error::other)?;
-        runtime.spawn(connection);
+        runtime.spawn(async {
+            if let Err(error) = connection.await {
+                tracing::debug!("the connection to a provider broke: {error:?}");
+            }
+        });
         Ok(Self(requests))
     }
 }

@@ -186,7 +186,7 @@ impl Connection {
         client
             .ready()
             .await
-            .map_err(|error| Status::unavailable(error.to_string()))?;
+            .map_err(|_| Status::unavailable("the connection to it has closed"))?;
         Ok(client
             .unary(Request::new(request), path, Verbatim)
             .await?

@@ -19,7 +19,8 @@ pub fn grammar() -> Command {
     with_examples(Cli::command(), "")
 }
 
-/// `plain` is the grammar, and needs no examples.
+/// Parses with `plain`, the grammar without examples. Only an error or a request for help builds the
+/// full one.
 pub fn parse(
     plain: Command,
     arguments: &[OsString],

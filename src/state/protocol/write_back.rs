@@ -1,6 +1,8 @@
 //! Storing what a plan read from providers, without taking locks.
 
+use std::future::ready;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::{StreamExt, stream};
 use tokio::sync::Mutex;
@@ -90,9 +92,12 @@ pub async fn write_back(
     }
 }
 
-/// Returns the nodes that were written. The first failure ends it.
+/// Returns the nodes that were written. After a failure no more writes begin, but those in flight
+/// are waited for.
 async fn swap_all(objects: &Objects, writes: Vec<Write>) -> Vec<VersionedNode> {
+    let has_failed = AtomicBool::new(false);
     let mut swaps = stream::iter(writes)
+        .take_while(|_| ready(!has_failed.load(Ordering::Relaxed)))
         .map(|(over, node)| async move { objects.nodes().swap(&over, node).await })
         .buffer_unordered(CONCURRENT_REQUESTS);
     let mut written = Vec::new();
@@ -100,8 +105,9 @@ async fn swap_all(objects: &Objects, writes: Vec<Write>) -> Vec<VersionedNode> {
         match outcome {
             Ok(stored) => written.extend(stored),
             Err(error) => {
-                tracing::info!("refreshed records were not written back: {error}");
-                break;
+                if !has_failed.swap(true, Ordering::Relaxed) {
+                    tracing::info!("refreshed records were not written back: {error}");
+                }
             }
         }
     }

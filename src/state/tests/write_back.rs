@@ -73,3 +73,24 @@ async fn a_transaction_locks_after_the_write_back_and_its_result_stands() {
         assert_eq!(stored(&bucket).await.dependencies, [addr("net")]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_fails_does_not_abandon_one_in_flight() {
+    let bucket = Bucket::with(&[("db", &[]), ("web", &[])]).await;
+    let connection = bucket.store.connection();
+    let state = bucket.runner_on(&connection);
+    let mut view = state.view().await.unwrap();
+    connection.set_hook(|call| match (call.kind, call.key) {
+        (CallKind::Put, "nodes/db.json") => Some(Fault::Delay(LATENCY)),
+        (CallKind::Put, _) => Some(Fault::Deny),
+        _ => None,
+    });
+    let web = Record {
+        refreshed_at: Some(Timestamp::MAX),
+        ..record("web", &[])
+    };
+    let reads = vec![(addr("db"), confirmed()), (addr("web"), web)];
+    state.start_writing_back(&mut view, reads).await;
+    state.finish_writing_back().await;
+    assert_eq!(stored(&bucket).await, confirmed());
+}

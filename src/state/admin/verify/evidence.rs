@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 
-use crate::collect::CollectBTree;
 use crate::graph::Addr;
 use crate::state::error::{Damage, StateError};
 use crate::state::format::{LogEntry, Meta, StoredNode, TxnId};
@@ -39,9 +38,7 @@ impl Evidence {
         let entries = log.entries.into_iter();
         Ok(Self {
             meta,
-            entries: entries
-                .map(|entry| (entry.id.clone(), entry))
-                .collect_btree(),
+            entries: entries.map(|entry| (entry.id.clone(), entry)).collect(),
             damaged_entries: log.damaged,
             leased: leases.into_iter().map(|lease| lease.txn).collect(),
             images,

@@ -30,7 +30,8 @@ pub enum Attribute<'a> {
 }
 
 impl Attributes {
-    /// The `id` attribute, which most types have.
+    /// The `id` attribute, which most types have. If the name is repeated the last one counts, as it
+    /// does in [`Self::to_map`].
     pub fn id(&self) -> Option<&str> {
         let (_, id) = self.strings().filter(|(name, _)| *name == "id").last()?;
         Some(id)
