@@ -122,7 +122,7 @@ pub trait Store: Send + Sync {
     /// The path or URL that names the store in messages.
     fn location(&self) -> String;
 
-    /// The same for one of its objects.
+    /// The path or URL that names the object at `key` in messages.
     fn location_of(&self, key: &str) -> String {
         format!("{}/{key}", self.location().trim_end_matches('/'))
     }
