@@ -40,8 +40,11 @@ async fn main() -> Result<(), Box<dyn Error>> {
         return Err("this is a provider, for pravo to start".into());
     }
     let directory = env::var_os("PLUGIN_UNIX_SOCKET_DIR").map_or_else(env::temp_dir, PathBuf::from);
-    let socket = directory.join(format!("plugin{}", std::process::id()));
-    let listener = UnixListener::bind(&socket)?;
+    // OpenTofu leaves the sockets of earlier runs in this directory, so the name must be a free one.
+    let (listener, socket) = tempfile::Builder::new()
+        .prefix("plugin")
+        .make_in(directory, |path| UnixListener::bind(path))?
+        .into_parts();
     println!("1|6|unix|{}|grpc|", socket.display());
 
     let connections = futures::stream::poll_fn(|context| {
